@@ -1,0 +1,2 @@
+//! A checked allocator for GPU kernels.
+#![no_std]
