@@ -1,0 +1,152 @@
+//! The only module that knows what the allocator runs on.
+//!
+//! The allocator is generic over [`Machine`]. [`Native`] is inline PTX on a GPU and threads on a
+//! CPU; the model checker and the warp simulator bring machines of their own.
+
+pub mod bits;
+#[cfg(not(target_arch = "nvptx64"))]
+mod cpu;
+#[cfg(target_arch = "nvptx64")]
+mod ptx;
+
+#[cfg(not(target_arch = "nvptx64"))]
+pub use cpu::*;
+#[cfg(target_arch = "nvptx64")]
+pub use ptx::*;
+
+use core::ptr::NonNull;
+
+/// The alignment of a heap's base address, whose low bits carry the heap's shape.
+pub const BASE_ALIGN: usize = 4096;
+
+/// A 64-bit metadata word. Word `i` lies `8 * (i + 1)` bytes below the heap's base.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Word(pub u32);
+
+/// A read-modify-write operation. Adding wraps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    Add,
+    Or,
+    And,
+    Max,
+    Swap,
+}
+
+/// A memory ordering at the scope of the whole GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Relaxed,
+    Acquire,
+    Release,
+    AcqRel,
+}
+
+/// Why lanes gather. Compilers may hoist identical `activemask` text out of both arms of a branch,
+/// so each sequence of warp operations has text of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Alloc,
+    Free,
+    Arena,
+}
+
+/// Read access to a heap's metadata: the heap itself, or a copy on the host.
+pub trait Words: Copy {
+    /// A relaxed atomic load.
+    fn load(self, word: Word) -> u64;
+}
+
+/// One heap's metadata, and the warp that works on it.
+///
+/// The warp operations default to those of a warp with one lane, which is what a CPU thread is.
+/// Each waits for all of `lanes`, and only `sync` orders memory.
+pub trait Machine: Words {
+    /// The base address, with the shape in its low bits.
+    fn bits(self) -> u64;
+    /// A relaxed atomic store.
+    fn store(self, word: Word, value: u64);
+    /// Applies `op` and returns the old value.
+    fn update(self, word: Word, op: Op, value: u64, order: Order) -> u64;
+    /// Applies `op`, relaxed, without waiting for the result.
+    #[inline(always)]
+    fn post(self, word: Word, op: Op, value: u64) {
+        self.update(word, op, value, Order::Relaxed);
+    }
+    /// Compare-and-swap with acquire ordering. Returns the old value.
+    fn replace(self, word: Word, expected: u64, new: u64) -> u64;
+    /// An acquire-release fence.
+    fn fence(self);
+
+    /// A hint that is the same for threads that run close together. It may change at any time.
+    fn home(self) -> u32;
+    /// Bits that vary between threads and between calls.
+    fn noise(self) -> u32;
+    /// Lets other threads run, for about this long.
+    fn pause(self, nanoseconds: u32);
+
+    /// This thread's place in its warp.
+    #[inline(always)]
+    fn lane(self) -> u32 {
+        0
+    }
+    /// Some lanes that are here together, this one among them.
+    #[inline(always)]
+    fn gather(self, _purpose: Purpose) -> u32 {
+        1
+    }
+    /// The lanes that pass the same `key`.
+    #[inline(always)]
+    fn matching(self, lanes: u32, _key: u32) -> u32 {
+        lanes
+    }
+    /// The lanes that use the same heap.
+    #[inline(always)]
+    fn same_heap(self, lanes: u32) -> u32 {
+        lanes
+    }
+    /// The lanes that vote yes.
+    #[inline(always)]
+    fn ballot(self, _lanes: u32, vote: bool) -> u32 {
+        u32::from(vote)
+    }
+    /// The `value` of lane `from`.
+    #[inline(always)]
+    fn shuffle(self, _lanes: u32, value: u32, _from: u32) -> u32 {
+        value
+    }
+    /// Orders the memory accesses of `lanes` before and after it.
+    #[inline(always)]
+    fn sync(self, _lanes: u32) {}
+}
+
+/// A heap in the memory of the processor that runs this code.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct Native(NonNull<u8>);
+
+impl Native {
+    /// # Safety
+    ///
+    /// `bits` must name a formatted heap that outlives every use of the value, and only words
+    /// inside that heap's metadata may be accessed.
+    #[inline(always)]
+    pub unsafe fn new(bits: u64) -> Self {
+        // SAFETY: a heap's base is never null.
+        Self(unsafe {
+            NonNull::new_unchecked(core::ptr::with_exposed_provenance_mut(bits as usize))
+        })
+    }
+
+    /// The address of the first page.
+    #[inline(always)]
+    pub fn base(self) -> *mut u8 {
+        let tagged = self.0.as_ptr();
+        tagged.wrapping_sub(tagged.addr() % BASE_ALIGN)
+    }
+
+    #[inline(always)]
+    fn address(self, word: Word) -> *mut u64 {
+        self.base().cast::<u64>().wrapping_sub(word.0 as usize + 1)
+    }
+}

@@ -1,0 +1,204 @@
+//! The GPU as a machine, for sm_75 and newer.
+//!
+//! Atomics are inline PTX at `.gpu` scope, because both Rust compilers drop the orderings of
+//! `core::sync::atomic`. Addresses go in registers, since a `sym` operand breaks rust-cuda.
+
+use super::{Machine, Native, Op, Order, Purpose, Word, Words};
+use core::arch::asm;
+
+/// `dividend / divisor` when that divides evenly and `dividend` is below 2^24; otherwise near it.
+///
+/// The quotient must be below 2^20, so that the reciprocal's error rounds away.
+#[inline(always)]
+pub fn exact_quotient(dividend: u32, divisor: u32) -> u32 {
+    let quotient;
+    // SAFETY: arithmetic on registers.
+    unsafe {
+        asm!(
+            "{{ .reg .f32 a, b;",
+            "cvt.rn.f32.u32 a, {1}; cvt.rn.f32.u32 b, {2}; rcp.approx.ftz.f32 b, b;",
+            "mul.ftz.f32 a, a, b; cvt.rni.u32.f32 {0}, a; }}",
+            out(reg32) quotient, in(reg32) dividend, in(reg32) divisor,
+            options(pure, nomem, nostack),
+        );
+    }
+    quotient
+}
+
+/// One instruction on a metadata word, whose generic address `{at}` becomes the global one `[g]`.
+macro_rules! global {
+    ($heap:ident, $word:ident, [$($text:tt)*] $(, $($operand:tt)*)?) => {
+        // SAFETY: by the contract of `Native::new` the word is live, aligned metadata in global
+        // memory, and every access to it is atomic.
+        unsafe {
+            asm!(
+                concat!("{{ .reg .u64 g; cvta.to.global.u64 g, {at}; ", $($text)*, " }}"),
+                at = in(reg64) $heap.address($word) as u64,
+                $($($operand)*,)?
+                options(nostack),
+            )
+        }
+    };
+}
+
+/// A warp operation or special register that yields 32 bits in `{0}`.
+macro_rules! warp {
+    ($text:literal $(, $register:ident $input:expr)*) => {{
+        let output: u32;
+        // SAFETY: it touches only registers, and every lane in its mask executes it.
+        unsafe { asm!($text, out(reg32) output, $(in($register) $input,)* options(nostack)) };
+        output
+    }};
+}
+
+impl Words for Native {
+    #[inline(always)]
+    fn load(self, word: Word) -> u64 {
+        let value;
+        global!(self, word, ["ld.relaxed.gpu.global.u64 {value}, [g];"], value = out(reg64) value);
+        value
+    }
+}
+
+impl Machine for Native {
+    #[inline(always)]
+    fn bits(self) -> u64 {
+        self.0.as_ptr() as u64
+    }
+
+    #[inline(always)]
+    fn store(self, word: Word, value: u64) {
+        global!(self, word, ["st.relaxed.gpu.global.u64 [g], {value};"], value = in(reg64) value);
+    }
+
+    #[inline(always)]
+    fn update(self, word: Word, op: Op, value: u64, order: Order) -> u64 {
+        let old;
+        macro_rules! atom {
+            ($order:literal, $op:literal) => {
+                global!(self, word, ["atom.", $order, ".gpu.global.", $op, " {old}, [g], {value};"],
+                    old = out(reg64) old, value = in(reg64) value)
+            };
+            ($op:literal) => {
+                match order {
+                    Order::Relaxed => atom!("relaxed", $op),
+                    Order::Acquire => atom!("acquire", $op),
+                    Order::Release => atom!("release", $op),
+                    Order::AcqRel => atom!("acq_rel", $op),
+                }
+            };
+        }
+        match op {
+            Op::Add => atom!("add.u64"),
+            Op::Or => atom!("or.b64"),
+            Op::And => atom!("and.b64"),
+            Op::Max => atom!("max.u64"),
+            Op::Swap => atom!("exch.b64"),
+        }
+        old
+    }
+
+    #[inline(always)]
+    fn post(self, word: Word, op: Op, value: u64) {
+        macro_rules! red {
+            ($op:literal) => {
+                global!(self, word, ["red.relaxed.gpu.global.", $op, " [g], {value};"],
+                    value = in(reg64) value)
+            };
+        }
+        match op {
+            Op::Add => red!("add.u64"),
+            Op::Or => red!("or.b64"),
+            Op::And => red!("and.b64"),
+            Op::Max => red!("max.u64"),
+            Op::Swap => self.store(word, value),
+        }
+    }
+
+    #[inline(always)]
+    fn replace(self, word: Word, expected: u64, new: u64) -> u64 {
+        let old;
+        global!(self, word, ["atom.acquire.gpu.global.cas.b64 {old}, [g], {expected}, {new};"],
+            old = out(reg64) old, expected = in(reg64) expected, new = in(reg64) new);
+        old
+    }
+
+    #[inline(always)]
+    fn fence(self) {
+        // SAFETY: a fence has no operands.
+        unsafe { asm!("fence.acq_rel.gpu;", options(nostack)) };
+    }
+
+    #[inline(always)]
+    fn home(self) -> u32 {
+        warp!("mov.u32 {0}, %smid;")
+    }
+
+    #[inline(always)]
+    fn noise(self) -> u32 {
+        let place = self.home() << 24 | self.lane() << 19;
+        super::bits::scramble(warp!("mov.u32 {0}, %clock;") ^ place)
+    }
+
+    #[inline(always)]
+    fn pause(self, nanoseconds: u32) {
+        // SAFETY: sleeping touches nothing.
+        unsafe { asm!("nanosleep.u32 {0};", in(reg32) nanoseconds, options(nostack)) };
+    }
+
+    #[inline(always)]
+    fn lane(self) -> u32 {
+        let lane: u32;
+        // SAFETY: reads a register that is constant for a thread, and always below 32.
+        unsafe {
+            asm!("mov.u32 {0}, %laneid;", out(reg32) lane, options(pure, nomem, nostack));
+            core::hint::assert_unchecked(lane < 32);
+        }
+        lane
+    }
+
+    #[inline(always)]
+    fn gather(self, purpose: Purpose) -> u32 {
+        match purpose {
+            Purpose::Alloc => warp!("activemask.b32 {0}; // alloc"),
+            Purpose::Free => warp!("activemask.b32 {0}; // free"),
+            Purpose::Arena => warp!("activemask.b32 {0}; // arena"),
+        }
+    }
+
+    #[inline(always)]
+    fn matching(self, lanes: u32, key: u32) -> u32 {
+        warp!("match.any.sync.b32 {0}, {1}, {2};", reg32 key, reg32 lanes)
+    }
+
+    #[inline(always)]
+    fn same_heap(self, lanes: u32) -> u32 {
+        warp!("match.any.sync.b64 {0}, {1}, {2};", reg64 self.bits(), reg32 lanes)
+    }
+
+    #[inline(always)]
+    fn ballot(self, lanes: u32, vote: bool) -> u32 {
+        warp!(
+            "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; vote.sync.ballot.b32 {0}, p, {2}; }}",
+            reg32 u32::from(vote), reg32 lanes
+        )
+    }
+
+    #[inline(always)]
+    fn shuffle(self, lanes: u32, value: u32, from: u32) -> u32 {
+        warp!("shfl.sync.idx.b32 {0}, {1}, {2}, 31, {3};", reg32 value, reg32 from, reg32 lanes)
+    }
+
+    #[inline(always)]
+    fn sync(self, lanes: u32) {
+        // SAFETY: every lane in the mask executes it.
+        unsafe { asm!("bar.warp.sync {0};", in(reg32) lanes, options(nostack)) };
+    }
+}
+
+/// Stops the compiler from turning the enclosing loop into `memcpy` or `memset`, or unrolling it.
+#[inline(always)]
+pub fn keep_loop() {
+    // SAFETY: a directive to the assembler, and no instruction.
+    unsafe { asm!(".pragma \"nounroll\";", options(nostack)) };
+}

@@ -1,0 +1,277 @@
+//! Every invariant of a heap at rest, as code. Metadata that passes is safe to allocate from,
+//! wherever it came from.
+
+use super::records::{Cursor, Descriptor, MAX_SLAB_PAGES, MAX_SLAB_SLOTS, State, Usage, slots_in};
+use super::{Class, Geometry, Shape, layout};
+use crate::platform::{Words, bits};
+use core::fmt;
+
+/// An invariant that does not hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Violation {
+    /// The invariant.
+    pub rule: &'static str,
+    /// The page where it fails, if it is about one.
+    pub page: Option<u32>,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "the heap breaks the rule that {}", self.rule)?;
+        self.page
+            .map_or(Ok(()), |page| write!(out, " (page {page})"))
+    }
+}
+
+impl core::error::Error for Violation {}
+
+type Verdict<T = ()> = Result<T, Violation>;
+
+fn require(holds: bool, page: impl Into<Option<u32>>, rule: &'static str) -> Verdict {
+    if holds {
+        Ok(())
+    } else {
+        Err(Violation {
+            rule,
+            page: page.into(),
+        })
+    }
+}
+
+/// Checks a heap on which no call is in flight.
+pub fn audit(words: impl Words, geometry: Geometry) -> Verdict {
+    let audit = Audit {
+        words,
+        shape: geometry.shape,
+        capacity: geometry.pages,
+    };
+    for (word, value) in geometry
+        .capacity_words()
+        .filter(|&(word, _)| word != layout::NO_RUN)
+    {
+        require(
+            words.load(word) == value,
+            None,
+            "every copy of the capacity is right",
+        )?;
+    }
+    let longest_gap = audit.pages()?;
+    audit.index()?;
+    let offers = audit.cursors()?;
+
+    let memo = Usage(words.load(layout::NO_RUN));
+    let zones = (0..audit.shape.zones()).map(|zone| words.load(layout::zone_usage(zone)));
+    let current = Usage(zones.fold(0, u64::wrapping_add)).generation() == memo.generation();
+    let stands = memo.pages() == 0 || !current || (longest_gap < memo.pages() && !offers);
+    require(stands, None, "a heap that is known to be full is full")
+}
+
+struct Audit<W> {
+    words: W,
+    shape: Shape,
+    capacity: u32,
+}
+
+impl<W: Words> Audit<W> {
+    fn taken(&self, page: u32) -> bool {
+        self.words.load(self.shape.page_map(page / 64)) >> (page % 64) & 1 == 1
+    }
+
+    fn descriptor(&self, page: u32) -> Descriptor {
+        Descriptor(self.words.load(self.shape.descriptor(page)))
+    }
+
+    fn state(&self, page: u32) -> State {
+        State(self.words.load(self.shape.state(page)))
+    }
+
+    fn classes(&self) -> impl Iterator<Item = Class> + use<W> {
+        (1..=self.shape.classes()).map(Class)
+    }
+
+    /// Walks the pages. Returns the longest run of free ones.
+    fn pages(&self) -> Verdict<u32> {
+        let mut charged = [0u64; layout::RUN_ZONE as usize + 1];
+        let (mut page, mut gap, mut longest_gap) = (0, 0, 0);
+        while page < self.capacity.next_multiple_of(64) {
+            let head = self.descriptor(page);
+            let pages = if head.class().is_some() {
+                head.slab_pages()
+            } else {
+                head.run_pages()
+            };
+            if head.0 == 0 {
+                require(
+                    !self.taken(page),
+                    page,
+                    "a taken page belongs to a slab or a run",
+                )?;
+                require(
+                    self.state(page).0 == 0,
+                    page,
+                    "a free page has no references",
+                )?;
+                gap += u32::from(page < self.capacity);
+                (page, longest_gap) = (page + 1, longest_gap.max(gap));
+                continue;
+            }
+            let inside = pages != 0 && pages <= self.capacity.saturating_sub(page);
+            require(inside, page, "slabs and runs lie inside the heap")?;
+            for index in 0..pages {
+                let expected = match head.class() {
+                    Some(class) => Descriptor::slab(class, pages, index, head.shard()),
+                    None => Descriptor::run(if index == 0 { pages } else { 0 }),
+                };
+                let page = page + index;
+                require(
+                    self.descriptor(page) == expected,
+                    page,
+                    "a page has one owner",
+                )?;
+                require(self.taken(page), page, "a page in use is marked as taken")?;
+                let counted = index == 0 && head.class().is_some();
+                require(
+                    counted || self.state(page).0 == 0,
+                    page,
+                    "only slabs have references",
+                )?;
+            }
+            let (zone, charge) = match head.class() {
+                Some(class) => self.slab(page, class, head)?,
+                None => (layout::RUN_ZONE, pages),
+            };
+            charged[zone as usize] += u64::from(charge);
+            (page, gap) = (page + pages, 0);
+        }
+        for (zone, charged) in (0..).zip(charged) {
+            let usage = self.words.load(layout::zone_usage(zone));
+            let used = if zone == layout::RUN_ZONE {
+                usage
+            } else {
+                Usage(usage).pages().into()
+            };
+            require(
+                used == charged,
+                None,
+                "each zone counts the pages charged to it",
+            )?;
+        }
+        Ok(longest_gap)
+    }
+
+    /// Checks the slab at `page`. Returns its zone and charge.
+    fn slab(&self, page: u32, class: Class, head: Descriptor) -> Verdict<(u32, u32)> {
+        let shape = self.shape;
+        let sound = class.0 <= shape.classes()
+            && head.slab_pages() <= MAX_SLAB_PAGES
+            && head.shard().is_none_or(|shard| shard < shape.shards());
+        require(sound, page, "a slab's class, length and shard exist")?;
+        let slots = slots_in(shape, class, head.slab_pages());
+        require(
+            (1..=MAX_SLAB_SLOTS).contains(&slots),
+            page,
+            "a slab's slots are within limits",
+        )?;
+
+        let (mut busy, mut any_freed) = (0, false);
+        for index in 0..slots.div_ceil(64) {
+            let freed = self.words.load(shape.freed(page, index));
+            let existing = bits::run(0, (slots - index * 64).min(64));
+            require(
+                freed | existing == u64::MAX,
+                page,
+                "bits past the last slot are set",
+            )?;
+            busy += u32::from(freed != u64::MAX);
+            any_freed |= freed & existing != 0;
+        }
+        let (state, claim) = (self.state(page), self.state(page).claim(page));
+        let agrees = state.class() == class
+            && claim.pages == head.slab_pages()
+            && (claim.pages..=MAX_SLAB_PAGES).contains(&claim.charge)
+            && claim.zone < shape.zones();
+        require(agrees, page, "a slab's state agrees with its descriptor")?;
+        require(
+            state.references() == busy,
+            page,
+            "each word in use holds one reference",
+        )?;
+        require(
+            busy != 0,
+            page,
+            "a slab whose slots are all freed is dissolved",
+        )?;
+        let listed = self.words.load(shape.listing(page / 64, class)) >> (page % 64) & 1 == 1;
+        require(
+            listed || !any_freed,
+            page,
+            "a slab with freed slots is listed",
+        )?;
+        Ok((claim.zone, claim.charge))
+    }
+
+    fn index(&self) -> Verdict {
+        let (shape, groups) = (self.shape, self.capacity.div_ceil(64));
+        for class in self.classes() {
+            for group in 0..groups {
+                let listing = self.words.load(shape.listing(group, class));
+                let (index, bit) = shape.summary_place(group);
+                let summarised = self.words.load(shape.summary(index, class)) & bit != 0;
+                require(
+                    listing == 0 || summarised,
+                    group * 64,
+                    "listed slabs are summarised",
+                )?;
+                let inside = group * 64 + bits::width(listing) <= self.capacity;
+                require(inside, group * 64, "listed pages exist")?;
+            }
+            for index in 0..shape.summaries() {
+                let bits = bits::width(self.words.load(shape.summary(index, class)));
+                let inside = bits == 0 || index + ((bits - 1) << shape.summary_shift()) < groups;
+                require(inside, None, "summarised groups exist")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether any cursor offers slots.
+    fn cursors(&self) -> Verdict<bool> {
+        let (shape, mut offers) = (self.shape, false);
+        for shard in 0..shape.shards() {
+            for class in self.classes() {
+                let cursor = Cursor(self.words.load(shape.cursor(shard, class)));
+                require(
+                    !cursor.is_refilling(),
+                    None,
+                    "no cursor is left waiting for a refill",
+                )?;
+                let closed = cursor.is(Cursor::RECYCLING) != cursor.is(Cursor::STARVED);
+                let sound = cursor.0 & Cursor::REASONS == 0 || (closed && cursor.slots() == 0);
+                require(sound, None, "a cursor is open, or closed for one reason")?;
+                if cursor.remaining() == 0 {
+                    continue;
+                }
+                offers = true;
+                let page = cursor.page();
+                require(
+                    page < self.capacity,
+                    None,
+                    "a cursor offers a page that exists",
+                )?;
+                let pages = self.descriptor(page).slab_pages();
+                let own = self.descriptor(page) == Descriptor::slab(class, pages, 0, Some(shard))
+                    && cursor.slots() == slots_in(shape, class, pages);
+                require(own, page, "a cursor offers the slots of its own slab")?;
+                let freed = |slot: u32| {
+                    self.words.load(shape.freed(page, slot / 64)) >> (slot % 64) & 1 == 1
+                };
+                require(
+                    !(cursor.ticket()..cursor.slots()).any(freed),
+                    page,
+                    "a slot on offer is not also freed",
+                )?;
+            }
+        }
+        Ok(offers)
+    }
+}

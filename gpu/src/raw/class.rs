@@ -1,0 +1,73 @@
+//! Size classes: multiples of 16 bytes up to 256, then eight for each doubling.
+
+use super::Shape;
+use crate::platform::BASE_ALIGN;
+
+/// The size of the slots in a slab. Classes are numbered from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Class(pub u32);
+
+impl Class {
+    /// The smallest class that holds `size` bytes.
+    #[inline(always)]
+    pub fn of(size: u32) -> Self {
+        let units = size.saturating_sub(1) / 16;
+        let doublings = 28 - (units | 8).leading_zeros();
+        Self(doublings * 8 + (units >> doublings) + 1)
+    }
+
+    /// The bytes in each slot.
+    #[inline(always)]
+    pub fn size(self) -> u32 {
+        match self.0.checked_sub(8) {
+            None => self.0 * 16,
+            Some(steps) => ((8 + steps % 8) * 16).wrapping_shl(steps / 8),
+        }
+    }
+}
+
+/// How a heap serves a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fit {
+    /// As a slot in a slab.
+    Slot(Class),
+    /// As a run of pages that starts at a multiple of `align` pages.
+    Run { pages: u32, align: u32 },
+    /// Not at all: the alignment exceeds the base's, or the size exceeds any heap's.
+    Never,
+}
+
+impl Fit {
+    /// `align` is a power of two.
+    #[inline(always)]
+    pub fn of(shape: Shape, size: u64, align: u64) -> Self {
+        let page = u64::from(shape.page_bytes());
+        if align > BASE_ALIGN as u64 {
+            Self::Never
+        } else if size <= u64::from(shape.largest_slot()) && (align <= 16 || align <= page) {
+            // The class of a multiple of `align` is a multiple of it too, and slabs start on pages.
+            let spare = align as u32 - 1;
+            Self::Slot(Class::of(((size as u32).max(1) + spare) & !spare))
+        } else {
+            let pages = (size.saturating_sub(1) >> shape.page_shift()) + 1;
+            if pages > u64::from(super::geometry::MAX_PAGES) {
+                return Self::Never;
+            }
+            let align = (align as u32 >> shape.page_shift()).max(1);
+            Self::Run {
+                pages: pages as u32,
+                align,
+            }
+        }
+    }
+
+    /// The bytes of the whole block.
+    #[inline(always)]
+    pub fn bytes(self, shape: Shape) -> Option<u64> {
+        match self {
+            Self::Slot(class) => Some(u64::from(class.size())),
+            Self::Run { pages, .. } => Some(shape.offset(pages)),
+            Self::Never => None,
+        }
+    }
+}

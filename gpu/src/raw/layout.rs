@@ -1,0 +1,161 @@
+//! Which metadata word holds what.
+//!
+//! From the base downward: the header, the zones, the cursors, the summaries, and then one group
+//! for every 64 pages. Growing a heap appends groups, and moves nothing.
+
+use super::{Class, Shape};
+use crate::platform::Word;
+use static_assertions::const_assert_eq;
+
+/// Changes whenever a word moves or changes its meaning, since saved heaps hold this layout.
+pub const VERSION: u32 = 1;
+
+/// The words in a cache line. Words that are written often get a line to themselves.
+const LINE: u32 = 16;
+
+/// The number of pages.
+pub const CAPACITY: Word = Word(0);
+/// The heap's identity, which handles carry. The host sets it.
+pub const STAMP: Word = Word(1);
+/// The address of mapped host memory that survives a trap, or 0. The host sets it.
+pub const BEACON: Word = Word(2);
+/// The first of the words, up to the end of the line, that layers above the core may use.
+pub const SPARE: Word = Word(3);
+/// The shortest run of pages known to be missing, and the generation in which it was.
+pub const NO_RUN: Word = Word(LINE);
+/// The number of bad frees.
+pub const BAD_FREES: Word = Word(LINE + 1);
+/// The address given to the latest bad free.
+pub const LAST_BAD_FREE: Word = Word(LINE + 2);
+
+/// Failures are counted in this many places, so that failing threads do not queue on one word.
+pub const FAILURE_STRIPES: u32 = 8;
+
+/// A figure about failed allocations.
+#[derive(Clone, Copy, Debug)]
+pub enum Failures {
+    /// How many found too few free pages.
+    Full,
+    /// How many found enough free pages, but not side by side.
+    Fragmented,
+    /// How many were larger than the whole heap, or aligned beyond its base.
+    TooLarge,
+    /// The bytes of the blocks that the first two kinds would have had.
+    Bytes,
+    /// The largest size asked for.
+    Largest,
+    /// The complement of the smallest size asked for, so that zero means none.
+    NotSmallest,
+}
+
+pub const fn failures(stripe: u32, figure: Failures) -> Word {
+    Word((2 + stripe) * LINE + figure as u32)
+}
+
+/// The words from [`CAPACITY`] to the last failure figure.
+pub const HEADER_WORDS: u32 = (2 + FAILURE_STRIPES) * LINE;
+
+/// The zone that counts blocks of whole pages. Slabs are counted in zones from 0 up.
+pub const RUN_ZONE: u32 = 16;
+
+/// The pages charged to a zone, and its generation.
+pub const fn zone_usage(zone: u32) -> Word {
+    Word(HEADER_WORDS + zone * LINE)
+}
+
+/// The most pages that a zone has had charged.
+pub const fn zone_peak(zone: u32) -> Word {
+    Word(zone_usage(zone).0 + 1)
+}
+
+/// A copy of [`CAPACITY`], so that placing a slab reads no word that the whole GPU reads.
+pub const fn zone_capacity(zone: u32) -> Word {
+    Word(zone_usage(zone).0 + 2)
+}
+
+/// The words before the first cursor: the header and the zones.
+pub const FIXED_WORDS: u32 = zone_usage(RUN_ZONE + 1).0;
+const_assert_eq!(FIXED_WORDS, 432);
+
+/// The page map's word, padded to a sector.
+const GROUP_HEAD: u32 = 4;
+
+impl Shape {
+    #[inline(always)]
+    fn row(self, row: u32, class: Class) -> Word {
+        Word(FIXED_WORDS + row * self.classes() + class.0 - 1)
+    }
+
+    /// A shard's cursors lie together, so a warp of mixed sizes touches few sectors.
+    #[inline(always)]
+    pub fn cursor(self, shard: u32, class: Class) -> Word {
+        self.row(shard, class)
+    }
+
+    #[inline(always)]
+    pub fn summary_shift(self) -> u32 {
+        self.shard_shift().saturating_sub(1)
+    }
+
+    /// How many summary words each class has.
+    #[inline(always)]
+    pub fn summaries(self) -> u32 {
+        1 << self.summary_shift()
+    }
+
+    /// Bit `b` stands for the groups `index + summaries * (b + 64 * n)`, for every `n`.
+    #[inline(always)]
+    pub fn summary(self, index: u32, class: Class) -> Word {
+        self.row(self.shards() + index, class)
+    }
+
+    /// The summary word's index and the bit that stand for `group`.
+    #[inline(always)]
+    pub fn summary_place(self, group: u32) -> (u32, u64) {
+        (
+            group & (self.summaries() - 1),
+            1 << ((group >> self.summary_shift()) % 64),
+        )
+    }
+
+    /// A page has one bit for every 16 bytes; this is the logarithm of that many words.
+    #[inline(always)]
+    fn slot_words_shift(self) -> u32 {
+        self.page_shift() - 10
+    }
+
+    /// One bit for each page of `group`, set while the page is taken. The group starts here.
+    #[inline(always)]
+    pub fn page_map(self, group: u32) -> Word {
+        let stride = GROUP_HEAD + self.classes() + 128 + (64 << self.slot_words_shift());
+        Word(self.summary(self.summaries(), Class(1)).0 + group * stride)
+    }
+
+    /// What a page holds.
+    #[inline(always)]
+    pub fn descriptor(self, page: u32) -> Word {
+        Word(self.page_map(page / 64).0 + GROUP_HEAD + page % 64)
+    }
+
+    /// The references to the slab that starts at `page`.
+    #[inline(always)]
+    pub fn state(self, page: u32) -> Word {
+        Word(self.descriptor(page).0 + 64)
+    }
+
+    /// One bit for each page of `group` that starts a slab of `class` with freed slots.
+    #[inline(always)]
+    pub fn listing(self, group: u32, class: Class) -> Word {
+        Word(self.page_map(group).0 + GROUP_HEAD + 128 + class.0 - 1)
+    }
+
+    /// The "freed" bits of slots `64 * index` and up, in the slab that starts at `page`.
+    #[inline(always)]
+    pub fn freed(self, page: u32, index: u32) -> Word {
+        let shift = self.slot_words_shift();
+        let within = ((page % 64) << shift) + index;
+        let group = page / 64 + (within >> (shift + 6));
+        let first = self.page_map(group).0 + GROUP_HEAD + 128 + self.classes();
+        Word(first + (within & ((64 << shift) - 1)))
+    }
+}

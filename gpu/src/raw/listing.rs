@@ -1,0 +1,48 @@
+//! The index of slabs that have freed slots: for each class a bit for each page, under a summary.
+//!
+//! A bit may be set for nothing, but is never lost. Whoever frees writes the lower level first and
+//! releases it into the upper. Whoever clears a bit acquires it, and looks underneath once more.
+
+use super::{Class, Core};
+use crate::platform::{Machine, Op, Order};
+
+impl<M: Machine> Core<M> {
+    /// Makes the freed slots of the slab at `page` findable.
+    #[inline(always)]
+    pub(super) fn list(self, class: Class, page: u32) {
+        self.0.fence();
+        self.0.post(
+            self.shape().listing(page / 64, class),
+            Op::Or,
+            1 << (page % 64),
+        );
+        self.summarise(class, page / 64);
+    }
+
+    #[inline(always)]
+    pub(super) fn summarise(self, class: Class, group: u32) {
+        let (index, bit) = self.shape().summary_place(group);
+        self.0.fence();
+        self.0.post(self.shape().summary(index, class), Op::Or, bit);
+    }
+
+    /// Clears a slab's bit. The caller looks at the slab again, and lists it if it has slots.
+    #[inline(always)]
+    pub(super) fn unlist(self, class: Class, page: u32) {
+        let word = self.shape().listing(page / 64, class);
+        self.0
+            .update(word, Op::And, !(1 << (page % 64)), Order::Acquire);
+    }
+
+    /// Clears a group's bit. The caller looks at the groups again, and summarises any with slabs.
+    #[inline(always)]
+    pub(super) fn unsummarise(self, class: Class, group: u32) {
+        let (index, bit) = self.shape().summary_place(group);
+        self.0.update(
+            self.shape().summary(index, class),
+            Op::And,
+            !bit,
+            Order::Acquire,
+        );
+    }
+}

@@ -1,0 +1,64 @@
+//! The allocator, written once for any [`Machine`], and the layout that the host shares.
+//!
+//! `docs/protocol.md` has the glossary, the invariants and the argument for each ordering. This is
+//! not a stable interface. Each layer uses only those before it:
+//!
+//! 1. `class`, `geometry`, `layout`, `records`: what lies where, and what its bits mean.
+//! 2. `pages`, `zones`: runs of pages, and where to look for them.
+//! 3. `listing`, `slabs`, `recycle`: slots, and finding freed ones again.
+//! 4. `exhaustion`, `policy`, `supply`: where the next slots come from.
+//! 5. `alloc`, `free`, `faults`: what a warp does.
+//! 6. `census`, `audit`: reading a heap that is at rest.
+
+mod alloc;
+mod audit;
+mod census;
+mod class;
+mod exhaustion;
+mod faults;
+mod free;
+mod geometry;
+pub mod layout;
+mod listing;
+mod pages;
+pub mod policy;
+mod records;
+mod recycle;
+mod slabs;
+mod supply;
+mod zones;
+
+pub use crate::platform::{BASE_ALIGN, Word, Words};
+pub use audit::{Violation, audit};
+pub use census::{PageUse, census, peak_pages};
+pub use class::{Class, Fit};
+pub use faults::Faults;
+pub use geometry::{Geometry, MAX_BYTES, MIN_BYTES, Shape};
+
+use crate::platform::Machine;
+
+/// The allocator's operations on one heap. Blocks are named by their offset from the base.
+#[derive(Clone, Copy, Debug)]
+pub struct Core<M>(pub M);
+
+impl<M: Machine> Core<M> {
+    #[inline(always)]
+    pub fn shape(self) -> Shape {
+        Shape::from_bits(self.0.bits())
+    }
+
+    /// The number of pages, which changes only between launches.
+    #[inline(always)]
+    pub fn capacity(self) -> u32 {
+        self.0.load(layout::CAPACITY) as u32
+    }
+}
+
+/// A copy of the metadata as it lies in memory, so that word 0 is the slice's last. Words that the
+/// copy does not reach read as zero.
+impl Words for &[u64] {
+    #[inline]
+    fn load(self, word: Word) -> u64 {
+        self.iter().rev().nth(word.0 as usize).copied().unwrap_or(0)
+    }
+}

@@ -1,0 +1,131 @@
+//! A slab's life: made from claimed pages, and dissolved when its last slot is freed.
+//!
+//! A slot's bit means "freed". It is clear both while the slot lives and while a cursor still offers
+//! it, so issuing a fresh slot touches nothing here. Bits past the last slot are always set.
+
+use super::pages::Run;
+use super::records::{Claim, Descriptor, State, slots_in};
+use super::{Class, Core};
+use crate::platform::{Machine, Op, Order, bits};
+
+impl<M: Machine> Core<M> {
+    /// Makes a slab with no slot freed, and returns how many slots it has.
+    #[inline(always)]
+    pub(super) fn make_slab(self, class: Class, claim: Claim, shard: Option<u32>) -> u32 {
+        let shape = self.shape();
+        let slots = slots_in(shape, class, claim.pages);
+        let mut index = 0;
+        while index < claim.pages {
+            let descriptor = Descriptor::slab(class, claim.pages, index, shard);
+            self.0
+                .store(shape.descriptor(claim.first + index), descriptor.0);
+            index += 1;
+        }
+        let mut words = 0;
+        while words * 64 < slots {
+            let existing = bits::run(0, (slots - words * 64).min(64));
+            self.0.store(shape.freed(claim.first, words), !existing);
+            words += 1;
+        }
+        // A stale listing can lead a thread here at any time: it must find the slab whole.
+        self.0.fence();
+        self.0.post(
+            shape.state(claim.first),
+            Op::Add,
+            State::new(class, claim, words).0,
+        );
+        slots
+    }
+
+    /// Marks the slots of `mask`, in word `index` of a slab, as freed. Returns those that already
+    /// were, for which nothing changes.
+    ///
+    /// `alone` says that the slab has no other word.
+    #[inline(always)]
+    pub(super) fn mark_freed(
+        self,
+        class: Class,
+        page: u32,
+        index: u32,
+        mask: u64,
+        alone: bool,
+    ) -> u64 {
+        // Releases the slots' contents to their next owner.
+        let old = self.0.update(
+            self.shape().freed(page, index),
+            Op::Or,
+            mask,
+            Order::Release,
+        );
+        let twice = old & mask;
+        let complete = old | mask == u64::MAX;
+        // With nothing set below the bits that lie past the last slot, the word had nothing freed.
+        let first = !old & (!old).wrapping_add(1) == 0;
+        if twice != mask && (first || complete) {
+            if first && !(complete && alone) {
+                self.list(class, page);
+            }
+            if complete {
+                self.drop_reference(page);
+            }
+        }
+        twice
+    }
+
+    /// Marks slots `from..to` as freed. The caller owns them all.
+    #[inline(always)]
+    pub(super) fn give_back(self, class: Class, page: u32, mut from: u32, to: u32) {
+        while from < to {
+            self.mark_freed(
+                class,
+                page,
+                from / 64,
+                bits::run(from % 64, (to - from).min(64)),
+                false,
+            );
+            from = (from | 63) + 1;
+        }
+    }
+
+    /// Holds the slab at `page`, if there is one, and says what it is. [`Self::drop_reference`]
+    /// follows either way.
+    #[inline(always)]
+    pub(super) fn add_reference(self, page: u32) -> State {
+        State(
+            self.0
+                .update(self.shape().state(page), Op::Add, 1, Order::Acquire),
+        )
+    }
+
+    /// Drops a reference. The last one dissolves the slab.
+    #[inline(always)]
+    pub(super) fn drop_reference(self, page: u32) {
+        let shape = self.shape();
+        // Passes on what the word's other owners released, to whoever dissolves the slab.
+        self.0.fence();
+        let old = self
+            .0
+            .update(shape.state(page), Op::Add, u64::MAX, Order::Relaxed);
+        let state = State(old.wrapping_sub(1));
+        // If another thread takes a reference first, the duty is its own.
+        if state.references() != 0
+            || state.0 == 0
+            || self.0.replace(shape.state(page), state.0, 0) != state.0
+        {
+            return;
+        }
+        let claim = state.claim(page);
+        self.0.post(
+            shape.listing(page / 64, state.class()),
+            Op::And,
+            !(1 << (page % 64)),
+        );
+        // The slots' bits stay set, so that a double free that is already under way changes nothing.
+        let mut index = 0;
+        while index < claim.pages {
+            self.0.store(shape.descriptor(page + index), 0);
+            index += 1;
+        }
+        self.surrender(Run::new(page, claim.pages), claim.zone, claim.charge);
+    }
+}
