@@ -8,6 +8,9 @@
 #[cfg(all(feature = "std", not(target_arch = "nvptx64")))]
 extern crate std;
 
+mod arenas;
+mod containers;
+mod handle;
 mod heap;
 #[doc(hidden)]
 pub mod platform;
@@ -15,4 +18,12 @@ pub mod platform;
 pub mod raw;
 mod units;
 
+#[doc(hidden)]
+pub use arenas::ArenaParts;
+pub use arenas::{Arena, BlockArena, Bump, LaunchArena};
+pub use bytemuck;
+pub use containers::{HeapBox, HeapVec, IntoIter, OutOfMemory};
+pub use handle::{Handle, HandleError, SliceHandle};
 pub use heap::Heap;
+#[doc(inline)]
+pub use platform::{atomic, block::Block};

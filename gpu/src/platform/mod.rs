@@ -3,11 +3,14 @@
 //! The allocator is generic over [`Machine`]. [`Native`] is inline PTX on a GPU and threads on a
 //! CPU; the model checker and the warp simulator bring machines of their own.
 
+pub mod atomic;
 pub mod bits;
+pub mod block;
 #[cfg(not(target_arch = "nvptx64"))]
 mod cpu;
 #[cfg(target_arch = "nvptx64")]
 mod ptx;
+pub mod tickets;
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub use cpu::*;

@@ -1,0 +1,12 @@
+//! Bump allocators for one thread, one block and one launch, which free everything at once.
+
+mod block;
+mod bump;
+mod launch;
+mod spills;
+mod thread;
+
+pub use block::BlockArena;
+pub use bump::Bump;
+pub use launch::{ArenaParts, LaunchArena};
+pub use thread::Arena;

@@ -1,0 +1,55 @@
+//! Laying out and filling runs of elements, for containers and arenas alike.
+
+use core::alloc::Layout;
+use core::mem::{self, MaybeUninit};
+use core::num::NonZero;
+use core::ptr::{self, NonNull};
+
+/// The layout of `len` elements, cut down to the largest valid one if it would overflow.
+///
+/// No heap or arena can serve that layout, so an overflow is refused and counted like any other
+/// oversized request, and costs no branch.
+#[inline(always)]
+pub(crate) fn array_layout<T>(len: usize) -> Layout {
+    let most = const {
+        match (isize::MAX as usize).checked_div(size_of::<T>()) {
+            Some(most) => most,
+            None => usize::MAX,
+        }
+    };
+    // SAFETY: the size is at most `isize::MAX`, and already a multiple of the alignment.
+    unsafe { Layout::from_size_align_unchecked(len.min(most) * size_of::<T>(), align_of::<T>()) }
+}
+
+/// An aligned address for a value that takes no memory.
+#[inline(always)]
+pub(crate) fn dangling(layout: Layout) -> NonNull<u8> {
+    // SAFETY: an alignment is never zero.
+    NonNull::without_provenance(unsafe { NonZero::new_unchecked(layout.align()) })
+}
+
+/// Writes `make(i)` into each slot. If `make` panics, what it has made so far is dropped.
+#[inline(always)]
+pub(crate) fn fill_with<T>(
+    slots: &mut [MaybeUninit<T>],
+    mut make: impl FnMut(usize) -> T,
+) -> &mut [T] {
+    struct Made<T>(*mut T, usize);
+    impl<T> Drop for Made<T> {
+        fn drop(&mut self) {
+            // SAFETY: exactly this many slots were written, and nothing else owns them yet.
+            unsafe { ptr::slice_from_raw_parts_mut(self.0, self.1).drop_in_place() }
+        }
+    }
+
+    let (first, len) = (slots.as_mut_ptr().cast::<T>(), slots.len());
+    let mut made = Made(first, 0);
+    while made.1 < len {
+        // SAFETY: the index is inside `slots`.
+        unsafe { first.add(made.1).write(make(made.1)) };
+        made.1 += 1;
+    }
+    mem::forget(made);
+    // SAFETY: every slot was written above.
+    unsafe { core::slice::from_raw_parts_mut(first, len) }
+}
