@@ -31,7 +31,7 @@ impl Native {
     fn atomic(&self, word: Word) -> &AtomicU64 {
         // SAFETY: by the contract of `new` the word is live metadata, which is only ever accessed
         // atomically while the heap is shared.
-        unsafe { AtomicU64::from_ptr(self.address(word)) }
+        unsafe { AtomicU64::from_ptr(self.base().cast::<u64>().sub(word.0 as usize + 1)) }
     }
 }
 
@@ -103,3 +103,9 @@ impl Machine for Native {
 /// On a CPU the compiler's loop transformations are welcome.
 #[inline(always)]
 pub fn keep_loop() {}
+
+/// The highest of `lanes`, or `u32::MAX` if there are none.
+#[inline(always)]
+pub fn last_lane(lanes: u32) -> u32 {
+    31u32.wrapping_sub(lanes.leading_zeros())
+}

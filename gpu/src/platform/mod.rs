@@ -88,10 +88,22 @@ pub trait Machine: Words {
     /// Lets other threads run, for about this long.
     fn pause(self, nanoseconds: u32);
 
+    /// The same machine, in a way that the compiler cannot see. Whatever is computed from the result
+    /// stays inside the enclosing loop, instead of holding a register throughout it.
+    #[inline(always)]
+    fn afresh(self) -> Self {
+        self
+    }
+
     /// This thread's place in its warp.
     #[inline(always)]
     fn lane(self) -> u32 {
         0
+    }
+    /// The lanes before this one.
+    #[inline(always)]
+    fn lanes_below(self) -> u32 {
+        (1 << self.lane()) - 1
     }
     /// Some lanes that are here together, this one among them.
     #[inline(always)]
@@ -145,11 +157,6 @@ impl Native {
     #[inline(always)]
     pub fn base(self) -> *mut u8 {
         let tagged = self.0.as_ptr();
-        tagged.wrapping_sub(tagged.addr() % BASE_ALIGN)
-    }
-
-    #[inline(always)]
-    fn address(self, word: Word) -> *mut u64 {
-        self.base().cast::<u64>().wrapping_sub(word.0 as usize + 1)
+        tagged.map_addr(|address| address & !(BASE_ALIGN - 1))
     }
 }

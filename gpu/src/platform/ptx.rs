@@ -25,15 +25,32 @@ pub fn exact_quotient(dividend: u32, divisor: u32) -> u32 {
     quotient
 }
 
-/// One instruction on a metadata word, whose generic address `{at}` becomes the global one `[g]`.
+/// The highest of `lanes`, or `u32::MAX` if there are none.
+#[inline(always)]
+pub fn last_lane(lanes: u32) -> u32 {
+    let lane;
+    // SAFETY: arithmetic on registers.
+    unsafe {
+        asm!("bfind.u32 {0}, {1};", out(reg32) lane, in(reg32) lanes, options(pure, nomem, nostack))
+    };
+    lane
+}
+
+/// One instruction on a metadata word, at `[g+-8]`. The address is one multiply-add from the base,
+/// and is made here so that no 64-bit register has to hold it.
 macro_rules! global {
     ($heap:ident, $word:ident, [$($text:tt)*] $(, $($operand:tt)*)?) => {
         // SAFETY: by the contract of `Native::new` the word is live, aligned metadata in global
         // memory, and every access to it is atomic.
         unsafe {
             asm!(
-                concat!("{{ .reg .u64 g; cvta.to.global.u64 g, {at}; ", $($text)*, " }}"),
-                at = in(reg64) $heap.address($word) as u64,
+                concat!(
+                    "{{ .reg .u64 g; cvta.to.global.u64 g, {base}; mad.wide.s32 g, {word}, -8, g; ",
+                    $($text)*,
+                    " }}"
+                ),
+                base = in(reg64) $heap.base() as u64,
+                word = in(reg32) $word.0,
                 $($($operand)*,)?
                 options(nostack),
             )
@@ -55,7 +72,7 @@ impl Words for Native {
     #[inline(always)]
     fn load(self, word: Word) -> u64 {
         let value;
-        global!(self, word, ["ld.relaxed.gpu.global.u64 {value}, [g];"], value = out(reg64) value);
+        global!(self, word, ["ld.relaxed.gpu.global.u64 {value}, [g+-8];"], value = out(reg64) value);
         value
     }
 }
@@ -68,7 +85,7 @@ impl Machine for Native {
 
     #[inline(always)]
     fn store(self, word: Word, value: u64) {
-        global!(self, word, ["st.relaxed.gpu.global.u64 [g], {value};"], value = in(reg64) value);
+        global!(self, word, ["st.relaxed.gpu.global.u64 [g+-8], {value};"], value = in(reg64) value);
     }
 
     #[inline(always)]
@@ -76,7 +93,7 @@ impl Machine for Native {
         let old;
         macro_rules! atom {
             ($order:literal, $op:literal) => {
-                global!(self, word, ["atom.", $order, ".gpu.global.", $op, " {old}, [g], {value};"],
+                global!(self, word, ["atom.", $order, ".gpu.global.", $op, " {old}, [g+-8], {value};"],
                     old = out(reg64) old, value = in(reg64) value)
             };
             ($op:literal) => {
@@ -102,7 +119,7 @@ impl Machine for Native {
     fn post(self, word: Word, op: Op, value: u64) {
         macro_rules! red {
             ($op:literal) => {
-                global!(self, word, ["red.relaxed.gpu.global.", $op, " [g], {value};"],
+                global!(self, word, ["red.relaxed.gpu.global.", $op, " [g+-8], {value};"],
                     value = in(reg64) value)
             };
         }
@@ -118,7 +135,7 @@ impl Machine for Native {
     #[inline(always)]
     fn replace(self, word: Word, expected: u64, new: u64) -> u64 {
         let old;
-        global!(self, word, ["atom.acquire.gpu.global.cas.b64 {old}, [g], {expected}, {new};"],
+        global!(self, word, ["atom.acquire.gpu.global.cas.b64 {old}, [g+-8], {expected}, {new};"],
             old = out(reg64) old, expected = in(reg64) expected, new = in(reg64) new);
         old
     }
@@ -155,6 +172,26 @@ impl Machine for Native {
             core::hint::assert_unchecked(lane < 32);
         }
         lane
+    }
+
+    #[inline(always)]
+    fn lanes_below(self) -> u32 {
+        let lanes;
+        // SAFETY: reads a register that is constant for a thread.
+        unsafe {
+            asm!("mov.u32 {0}, %lanemask_lt;", out(reg32) lanes, options(pure, nomem, nostack))
+        };
+        lanes
+    }
+
+    #[inline(always)]
+    fn afresh(self) -> Self {
+        let mut bits = self.bits();
+        // SAFETY: the bits come back unchanged.
+        unsafe {
+            asm!("// {0}", inout(reg64) bits, options(nostack));
+            Self::new(bits)
+        }
     }
 
     #[inline(always)]

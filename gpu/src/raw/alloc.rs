@@ -1,102 +1,98 @@
 //! Allocation by a warp: lanes that want the same class form a group, whose leader acts for all.
 
+use super::layout::{self, Bin};
 use super::pages::Wanted;
 use super::records::{Cursor, Descriptor, Slots};
 use super::supply::{Group, Outcome, Step};
-use super::{Class, Core, Fit, layout, policy};
-use crate::platform::{Machine, Purpose};
+use super::{Class, Core, Fit, policy};
+use crate::platform::{Machine, Purpose, last_lane};
 
 /// An offset that no block has. It stands for `None` where that would go through memory.
 const FAILED: u64 = u64::MAX;
 
-/// The value of a cursor that was not drawn from, because the group takes a slab of its own.
-const UNDRAWN: Cursor = Cursor(Cursor::RECYCLING.0 | Cursor::STARVED.0);
+/// Stands for the cursor of a group that did not draw from it, and takes a slab of its own.
+const UNDRAWN: Cursor = Cursor(u32::MAX as u64);
+
+/// How long a warp sleeps when all its groups wait, so that polling does not crowd out the refill.
+const POLL_NANOSECONDS: u32 = 200;
 
 impl<M: Machine> Core<M> {
     /// The offset of a new block of `size` bytes, aligned to the power of two `align`.
     #[inline(always)]
     pub fn alloc(self, size: u64, align: u64) -> Option<u64> {
-        let offset = match Fit::of(self.shape(), size, align) {
-            Fit::Slot(class) => self.alloc_slot(class, size as u32),
-            _ => self.alloc_run(size, align),
+        let offset = match Class::for_request(self.shape(), size, align) {
+            Some(class) => self.alloc_slot(class, size as u32),
+            None => self.alloc_run(size, align),
         };
         (offset != FAILED).then_some(offset)
     }
 
     #[inline(always)]
     fn alloc_slot(self, class: Class, size: u32) -> u64 {
-        let machine = self.0;
+        let (machine, shape) = (self.0, self.shape());
+        let bin = Bin::new(machine.home() & (shape.shards() - 1), class);
         let lanes = machine.gather(Purpose::Alloc);
-        let peers = machine.matching(lanes, class.0) & machine.same_heap(lanes);
-        let shard = machine.home() & (self.shape().shards() - 1);
-        let group = Group {
-            class,
-            shard,
-            count: peers.count_ones(),
-        };
-        let rank = self.rank(peers);
+        let peers = machine.matching(lanes, bin.0) & machine.same_heap(lanes);
+        let (leader, count) = (last_lane(peers), peers.count_ones());
         let mut old = UNDRAWN;
-        if rank == 0 && !policy::takes_own_slab(self.shape(), class, group.count) {
-            old = self.draw(group);
+        if (machine.lane() == leader) & !policy::takes_own_slab(shape, class, count) {
+            old = self.draw(Group { bin, count });
         }
         // Extends the leader's acquire to its lanes.
         machine.sync(lanes);
-        let old = Cursor(self.shuffle_word(lanes, old.0, peers.trailing_zeros()));
+        let old = Cursor(self.shuffle_word(lanes, old.0, leader));
+        let rank = self.rank(peers);
         let served = rank < old.remaining();
         let unserved = machine.ballot(lanes, !served);
-        if unserved != 0 {
-            // The refill is owed to the cursor that the leader drew from, wherever a lane is now.
-            let shard = machine.shuffle(lanes, shard, peers.trailing_zeros());
-            if !served {
-                let step = if old == UNDRAWN {
-                    Step::Own
-                } else {
-                    Outcome::drawn(old, 0).next
-                };
-                return self.alloc_slowly(size, class, shard, unserved, peers, step);
-            }
+        if served {
+            self.slot_offset(class, old.end(), old.remaining() - rank)
+        } else {
+            self.alloc_slowly(size, bin, unserved, peers, old)
         }
-        self.slot_offset(class, old.page(), old.ticket() + rank)
     }
 
     /// Runs steps until every one of `lanes` has a slot or has failed.
     ///
     /// The lanes stay together and no step waits, so none spins while a sibling owes a refill.
     #[inline(never)]
-    fn alloc_slowly(
-        self,
-        size: u32,
-        class: Class,
-        shard: u32,
-        mut lanes: u32,
-        mut peers: u32,
-        mut step: Step,
-    ) -> u64 {
+    fn alloc_slowly(self, size: u32, bin: Bin, mut lanes: u32, mut peers: u32, old: Cursor) -> u64 {
         let machine = self.0;
+        let mut step = if old == UNDRAWN {
+            Step::Own
+        } else {
+            Outcome::drawn(old, 0).next
+        };
         loop {
             peers &= lanes;
-            let group = Group {
-                class,
-                shard,
-                count: peers.count_ones(),
-            };
-            let mut outcome = Outcome::nothing(step);
-            if self.rank(peers) == 0 {
-                outcome = self.step(group, step);
+            if machine.ballot(lanes, step != Step::Wait) == 0 {
+                machine.pause(POLL_NANOSECONDS);
+            }
+            let mut outcome = 0;
+            if machine.lane() == last_lane(peers) {
+                outcome = pack(self.afresh().step(
+                    Group {
+                        bin,
+                        count: peers.count_ones(),
+                    },
+                    step,
+                ));
             }
             // Extends the leader's acquire, and the slab that it made, to its lanes.
             machine.sync(lanes);
             let Outcome { slots, next } =
-                unpack(self.shuffle_word(lanes, pack(outcome), peers.trailing_zeros()));
+                unpack(self.shuffle_word(lanes, outcome, last_lane(peers)));
             let rank = self.rank(peers);
             let done = rank < slots.count || next == Step::Fail;
             lanes = machine.ballot(lanes, !done);
             if rank < slots.count {
-                return self.slot_offset(class, slots.page, slots.first + rank);
+                return self
+                    .afresh()
+                    .slot_offset(bin.class(), slots.end, slots.back - rank);
             }
             if done {
                 let count = if rank == 0 { peers.count_ones() } else { 0 };
-                self.record_failure(size.into(), class.size().into(), count);
+                self.afresh()
+                    .record_failure(size.into(), bin.class().size().into(), count);
                 return FAILED;
             }
             // Where freed slots are scattered, lanes find them faster each for itself.
@@ -116,13 +112,14 @@ impl<M: Machine> Core<M> {
             return FAILED;
         };
         if (pages <= shape.sure_pages() || pages <= self.capacity())
-            && let Some(claim) = self.claim_pages(
+            && let Some(claim) = self.obtain(
                 layout::RUN_ZONE,
                 Wanted {
                     least: pages,
                     most: pages,
                     align,
                 },
+                true,
             )
         {
             self.0
@@ -136,7 +133,7 @@ impl<M: Machine> Core<M> {
     /// How many of `lanes` come before this one.
     #[inline(always)]
     fn rank(self, lanes: u32) -> u32 {
-        (lanes & ((1 << self.0.lane()) - 1)).count_ones()
+        (lanes & self.0.lanes_below()).count_ones()
     }
 
     #[inline(always)]
@@ -146,15 +143,15 @@ impl<M: Machine> Core<M> {
     }
 
     #[inline(always)]
-    fn slot_offset(self, class: Class, page: u32, slot: u32) -> u64 {
-        self.shape().offset(page) + u64::from(slot * class.size())
+    fn slot_offset(self, class: Class, end: u32, back: u32) -> u64 {
+        self.shape().offset(end) - u64::from(back * class.size())
     }
 }
 
 #[inline(always)]
 fn pack(Outcome { slots, next }: Outcome) -> u64 {
-    let rest = next as u32 | slots.count << 3 | slots.first << 9;
-    u64::from(rest) << 32 | u64::from(slots.page)
+    let rest = next as u32 | slots.count << 3 | slots.back << 9;
+    u64::from(rest) << 32 | u64::from(slots.end)
 }
 
 #[inline(always)]
@@ -171,8 +168,8 @@ fn unpack(word: u64) -> Outcome {
     };
     Outcome {
         slots: Slots {
-            page: word as u32,
-            first: rest >> 9,
+            end: word as u32,
+            back: rest >> 9,
             count: rest >> 3 & 63,
         },
         next,

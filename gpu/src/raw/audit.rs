@@ -1,6 +1,7 @@
 //! Every invariant of a heap at rest, as code. Metadata that passes is safe to allocate from,
 //! wherever it came from.
 
+use super::layout::Bin;
 use super::records::{Cursor, Descriptor, MAX_SLAB_PAGES, MAX_SLAB_SLOTS, State, Usage, slots_in};
 use super::{Class, Geometry, Shape, layout};
 use crate::platform::{Words, bits};
@@ -95,7 +96,7 @@ impl<W: Words> Audit<W> {
         let (mut page, mut gap, mut longest_gap) = (0, 0, 0);
         while page < self.capacity.next_multiple_of(64) {
             let head = self.descriptor(page);
-            let pages = if head.class().is_some() {
+            let pages = if head.is_slab() {
                 head.slab_pages()
             } else {
                 head.run_pages()
@@ -118,9 +119,13 @@ impl<W: Words> Audit<W> {
             let inside = pages != 0 && pages <= self.capacity.saturating_sub(page);
             require(inside, page, "slabs and runs lie inside the heap")?;
             for index in 0..pages {
-                let expected = match head.class() {
-                    Some(class) => Descriptor::slab(class, pages, index, head.shard()),
-                    None => Descriptor::run(if index == 0 { pages } else { 0 }),
+                let expected = match index {
+                    0 => head,
+                    _ if head.is_slab() => Descriptor(
+                        head.0
+                            .wrapping_sub(u64::from(index) * Descriptor::NEXT_PAGE),
+                    ),
+                    _ => Descriptor(0),
                 };
                 let page = page + index;
                 require(
@@ -129,16 +134,17 @@ impl<W: Words> Audit<W> {
                     "a page has one owner",
                 )?;
                 require(self.taken(page), page, "a page in use is marked as taken")?;
-                let counted = index == 0 && head.class().is_some();
+                let counted = index == 0 && head.is_slab();
                 require(
                     counted || self.state(page).0 == 0,
                     page,
                     "only slabs have references",
                 )?;
             }
-            let (zone, charge) = match head.class() {
-                Some(class) => self.slab(page, class, head)?,
-                None => (layout::RUN_ZONE, pages),
+            let (zone, charge) = if head.is_slab() {
+                self.slab(page, head)?
+            } else {
+                (layout::RUN_ZONE, pages)
             };
             charged[zone as usize] += u64::from(charge);
             (page, gap) = (page + pages, 0);
@@ -160,17 +166,24 @@ impl<W: Words> Audit<W> {
     }
 
     /// Checks the slab at `page`. Returns its zone and charge.
-    fn slab(&self, page: u32, class: Class, head: Descriptor) -> Verdict<(u32, u32)> {
-        let shape = self.shape;
-        let sound = class.0 <= shape.classes()
+    fn slab(&self, page: u32, head: Descriptor) -> Verdict<(u32, u32)> {
+        let (shape, class, shard) = (self.shape, head.bin().class(), head.bin().shard());
+        let sound = (1..=shape.classes()).contains(&class.0)
             && head.slab_pages() <= MAX_SLAB_PAGES
-            && head.shard().is_none_or(|shard| shard < shape.shards());
+            && (shard < shape.shards() || shard == Descriptor::NO_SHARD);
         require(sound, page, "a slab's class, length and shard exist")?;
         let slots = slots_in(shape, class, head.slab_pages());
         require(
             (1..=MAX_SLAB_SLOTS).contains(&slots),
             page,
             "a slab's slots are within limits",
+        )?;
+
+        let derived = Descriptor::slab(head.bin(), head.slab_pages(), slots);
+        require(
+            head == derived,
+            page,
+            "a slab's figures follow from its class and length",
         )?;
 
         let (mut busy, mut any_freed) = (0, false);
@@ -239,34 +252,39 @@ impl<W: Words> Audit<W> {
         let (shape, mut offers) = (self.shape, false);
         for shard in 0..shape.shards() {
             for class in self.classes() {
-                let cursor = Cursor(self.words.load(shape.cursor(shard, class)));
+                let bin = Bin::new(shard, class);
+                let cursor = Cursor(self.words.load(bin.cursor()));
                 require(
                     !cursor.is_refilling(),
                     None,
                     "no cursor is left waiting for a refill",
                 )?;
-                let closed = cursor.is(Cursor::RECYCLING) != cursor.is(Cursor::STARVED);
-                let sound = cursor.0 & Cursor::REASONS == 0 || (closed && cursor.slots() == 0);
-                require(sound, None, "a cursor is open, or closed for one reason")?;
+                let sound = cursor.is(Cursor::RECYCLING)
+                    || cursor.is(Cursor::STARVED)
+                    || cursor.end() <= self.capacity;
+                require(
+                    sound,
+                    None,
+                    "a cursor names a page that exists, or is closed for one reason",
+                )?;
                 if cursor.remaining() == 0 {
                     continue;
                 }
                 offers = true;
-                let page = cursor.page();
-                require(
-                    page < self.capacity,
-                    None,
-                    "a cursor offers a page that exists",
-                )?;
-                let pages = self.descriptor(page).slab_pages();
-                let own = self.descriptor(page) == Descriptor::slab(class, pages, 0, Some(shard))
-                    && cursor.slots() == slots_in(shape, class, pages);
-                require(own, page, "a cursor offers the slots of its own slab")?;
+                let last = self.descriptor(cursor.end().saturating_sub(1));
+                let own = last.is_slab()
+                    && last.bin() == bin
+                    && last.pages_to_end() == 1
+                    && last.slab_pages() <= cursor.end()
+                    && cursor.remaining() <= last.slots();
+                require(own, None, "a cursor offers the slots of its own slab")?;
+                let page = cursor.end() - last.slab_pages();
                 let freed = |slot: u32| {
                     self.words.load(shape.freed(page, slot / 64)) >> (slot % 64) & 1 == 1
                 };
+                let mut offered = last.slots() - cursor.remaining()..last.slots();
                 require(
-                    !(cursor.ticket()..cursor.slots()).any(freed),
+                    !offered.any(freed),
                     page,
                     "a slot on offer is not also freed",
                 )?;

@@ -1,6 +1,6 @@
 //! What a heap at rest holds. Nothing is counted while kernels run; it is all derived here.
 
-use super::records::{Cursor, Descriptor, slots_in};
+use super::records::{Cursor, Descriptor};
 use super::{Class, Geometry, Shape, layout};
 use crate::platform::{Words, bits};
 
@@ -30,29 +30,28 @@ pub fn census(words: impl Words, shape: Shape, page: u32) -> PageUse {
         return PageUse::Free;
     }
     let descriptor = Descriptor(words.load(shape.descriptor(page)));
-    match descriptor.class() {
-        None if descriptor.run_pages() != 0 => PageUse::Run {
+    if !descriptor.is_slab() && descriptor.0 != 0 {
+        return PageUse::Run {
             pages: descriptor.run_pages(),
-        },
-        Some(class) if descriptor.index() == 0 => {
-            let pages = descriptor.slab_pages();
-            let slots = slots_in(shape, class, pages);
-            let unfreed: u32 = (0..slots.div_ceil(64))
-                .map(|index| bits::count(!words.load(shape.freed(page, index))))
-                .sum();
-            let offered = descriptor
-                .shard()
-                .map(|shard| Cursor(words.load(shape.cursor(shard, class))))
-                .filter(|cursor| cursor.page() == page)
-                .map_or(0, Cursor::remaining);
-            PageUse::Slab {
-                class,
-                pages,
-                slots,
-                live: unfreed.saturating_sub(offered),
-            }
-        }
-        _ => PageUse::Inside,
+        };
+    }
+    let (pages, slots) = (descriptor.slab_pages(), descriptor.slots());
+    if pages == 0 || descriptor.pages_to_end() != pages {
+        return PageUse::Inside;
+    }
+    let unfreed: u32 = (0..slots.div_ceil(64))
+        .map(|index| bits::count(!words.load(shape.freed(page, index))))
+        .sum();
+    let offered = descriptor
+        .has_cursor()
+        .then(|| Cursor(words.load(descriptor.bin().cursor())))
+        .filter(|cursor| cursor.end() == page + pages)
+        .map_or(0, Cursor::remaining);
+    PageUse::Slab {
+        class: descriptor.bin().class(),
+        pages,
+        slots,
+        live: unfreed.saturating_sub(offered),
     }
 }
 

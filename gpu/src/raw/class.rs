@@ -16,13 +16,26 @@ impl Class {
         Self(doublings * 8 + (units >> doublings) + 1)
     }
 
+    /// The class that serves a request, unless it needs whole pages. `align` is a power of two.
+    #[inline(always)]
+    pub fn for_request(shape: Shape, size: u64, align: u64) -> Option<Self> {
+        if size > u64::from(shape.largest_slot()) {
+            return None;
+        }
+        if align <= 16 {
+            return Some(Self::of(size as u32));
+        }
+        // The class of a multiple of `align` is a multiple of it too, and slabs end on pages.
+        let spare = (align as u32).wrapping_sub(1);
+        (align <= u64::from(shape.page_bytes().min(BASE_ALIGN as u32)))
+            .then(|| Self::of(((size as u32).max(1) + spare) & !spare))
+    }
+
     /// The bytes in each slot.
     #[inline(always)]
     pub fn size(self) -> u32 {
-        match self.0.checked_sub(8) {
-            None => self.0 * 16,
-            Some(steps) => ((8 + steps % 8) * 16).wrapping_shl(steps / 8),
-        }
+        let doublings = (self.0 / 8).max(1) - 1;
+        (self.0 - doublings * 8) << (doublings + 4)
     }
 }
 
@@ -41,13 +54,10 @@ impl Fit {
     /// `align` is a power of two.
     #[inline(always)]
     pub fn of(shape: Shape, size: u64, align: u64) -> Self {
-        let page = u64::from(shape.page_bytes());
-        if align > BASE_ALIGN as u64 {
+        if let Some(class) = Class::for_request(shape, size, align) {
+            Self::Slot(class)
+        } else if align > BASE_ALIGN as u64 {
             Self::Never
-        } else if size <= u64::from(shape.largest_slot()) && (align <= 16 || align <= page) {
-            // The class of a multiple of `align` is a multiple of it too, and slabs start on pages.
-            let spare = align as u32 - 1;
-            Self::Slot(Class::of(((size as u32).max(1) + spare) & !spare))
         } else {
             let pages = (size.saturating_sub(1) >> shape.page_shift()) + 1;
             if pages > u64::from(super::geometry::MAX_PAGES) {

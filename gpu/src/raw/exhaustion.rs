@@ -1,9 +1,11 @@
 //! The last resort for pages, which makes `None` mean full, and the memo that keeps failing cheap.
 
+use super::layout::Bin;
 use super::pages::{Run, Wanted};
-use super::records::{Cursor, Usage};
+use super::records::{Cursor, Descriptor, Usage};
+use super::zones::below;
 use super::{Class, Core, layout};
-use crate::platform::Machine;
+use crate::platform::{Machine, keep_loop};
 
 /// How often to search again because pages came back during the search.
 const SEARCHES: u32 = 3;
@@ -15,6 +17,7 @@ impl<M: Machine> Core<M> {
     pub(super) fn total_usage(self) -> Usage {
         let (mut zone, mut total) = (0, 0u64);
         while zone < self.shape().zones() {
+            keep_loop();
             total = total.wrapping_add(self.0.load(layout::zone_usage(zone)));
             zone += 1;
         }
@@ -31,21 +34,27 @@ impl<M: Machine> Core<M> {
             && memo.generation() == self.total_usage().generation()
     }
 
-    /// Searches the whole page map from page `start` round, taking back what cursors hold if need
+    /// Searches the whole page map, taking back what cursors hold if need
     /// be. Claims the run that it finds, if `claim` is set.
-    #[inline(never)]
-    pub(super) fn search(self, wanted: Wanted, start: u32, claim: bool) -> Option<Run> {
+    #[inline(always)]
+    pub(super) fn search(self, wanted: Wanted, claim: bool) -> Option<Run> {
         let capacity = self.capacity();
+        // Runs go to the lowest gap, to keep the rest whole. Slabs come in crowds, which start apart.
+        let start = if wanted.least > 8 {
+            0
+        } else {
+            below(self.0.noise(), capacity) & !63
+        };
         let (mut round, mut generation) = (0, 0);
         loop {
             let mut within = Run {
-                first: start.min(capacity),
+                first: start,
                 end: capacity,
             };
             let mut wrapped = start == 0;
             loop {
-                match self.find(within, wanted) {
-                    Some(run) if !claim || self.claim(run) => return Some(run),
+                match self.afresh().find(within, wanted) {
+                    Some(run) if !claim || self.afresh().claim(run) => return Some(run),
                     // Moving on past a lost race keeps the time bounded.
                     Some(run) => within.first = run.first + 1,
                     None if wrapped => break,
@@ -80,24 +89,29 @@ impl<M: Machine> Core<M> {
     /// nothing else.
     #[inline(always)]
     fn empty_cursors(self) {
-        let shape = self.shape();
-        let (mut shard, mut class) = (0, Class(1));
-        while shard < shape.shards() {
-            let word = shape.cursor(shard, class);
-            let mut cursor = Cursor(self.0.load(word));
-            while cursor.remaining() != 0 {
-                let seen = Cursor(self.0.replace(word, cursor.0, Cursor::EMPTY.0));
-                if seen == cursor {
-                    self.give_back(class, cursor.page(), cursor.ticket(), cursor.slots());
-                    break;
-                }
-                cursor = seen;
-            }
-            (shard, class) = if class.0 == shape.classes() {
-                (shard + 1, Class(1))
+        let mut bin = Bin::new(0, Class(1));
+        while bin.shard() < self.shape().shards() {
+            self.afresh().empty_cursor(bin);
+            let last = bin.class().0 == self.shape().classes();
+            bin = if last {
+                Bin::new(bin.shard() + 1, Class(1))
             } else {
-                (shard, Class(class.0 + 1))
+                Bin(bin.0 + 1)
             };
+        }
+    }
+
+    #[inline(always)]
+    fn empty_cursor(self, bin: Bin) {
+        let mut cursor = Cursor(self.0.load(bin.cursor()));
+        while cursor.remaining() != 0 {
+            let seen = Cursor(self.0.replace(bin.cursor(), cursor.0, Cursor::EMPTY.0));
+            if seen == cursor {
+                let slab = Descriptor(self.0.load(self.shape().descriptor(cursor.end() - 1)));
+                let page = cursor.end() - slab.slab_pages();
+                return self.give_back(bin.class(), page, slab.slots(), cursor.remaining());
+            }
+            cursor = seen;
         }
     }
 }

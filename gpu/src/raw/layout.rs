@@ -1,6 +1,6 @@
 //! Which metadata word holds what.
 //!
-//! From the base downward: the header, the zones, the cursors, the summaries, and then one group
+//! From the base downward: the header, the zones, a row for each shard, and then one group
 //! for every 64 pages. Growing a heap appends groups, and moves nothing.
 
 use super::{Class, Shape};
@@ -80,18 +80,37 @@ const_assert_eq!(FIXED_WORDS, 432);
 /// The page map's word, padded to a sector.
 const GROUP_HEAD: u32 = 4;
 
+/// A shard's row holds its cursors, and in its second half one summary word for each class.
+const ROW: u32 = 256;
+
+/// A class in a shard, as its cursor's place in the rows. A shard's cursors lie together, so a warp
+/// of mixed sizes touches few sectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bin(pub u32);
+
+impl Bin {
+    #[inline(always)]
+    pub fn new(shard: u32, class: Class) -> Self {
+        Self(shard * ROW + class.0)
+    }
+
+    #[inline(always)]
+    pub fn shard(self) -> u32 {
+        self.0 / ROW
+    }
+
+    #[inline(always)]
+    pub fn class(self) -> Class {
+        Class(self.0 % ROW)
+    }
+
+    #[inline(always)]
+    pub fn cursor(self) -> Word {
+        Word(FIXED_WORDS - 1 + self.0)
+    }
+}
+
 impl Shape {
-    #[inline(always)]
-    fn row(self, row: u32, class: Class) -> Word {
-        Word(FIXED_WORDS + row * self.classes() + class.0 - 1)
-    }
-
-    /// A shard's cursors lie together, so a warp of mixed sizes touches few sectors.
-    #[inline(always)]
-    pub fn cursor(self, shard: u32, class: Class) -> Word {
-        self.row(shard, class)
-    }
-
     #[inline(always)]
     pub fn summary_shift(self) -> u32 {
         self.shard_shift().saturating_sub(1)
@@ -106,7 +125,7 @@ impl Shape {
     /// Bit `b` stands for the groups `index + summaries * (b + 64 * n)`, for every `n`.
     #[inline(always)]
     pub fn summary(self, index: u32, class: Class) -> Word {
-        self.row(self.shards() + index, class)
+        Word(Bin::new(index, class).cursor().0 + ROW / 2)
     }
 
     /// The summary word's index and the bit that stand for `group`.
@@ -124,11 +143,22 @@ impl Shape {
         self.page_shift() - 10
     }
 
+    /// The words of a group before its slots' bits.
+    #[inline(always)]
+    fn group_front(self) -> u32 {
+        GROUP_HEAD + 128 + self.classes()
+    }
+
+    #[inline(always)]
+    fn first_group(self) -> u32 {
+        FIXED_WORDS + (ROW << self.shard_shift())
+    }
+
     /// One bit for each page of `group`, set while the page is taken. The group starts here.
     #[inline(always)]
     pub fn page_map(self, group: u32) -> Word {
-        let stride = GROUP_HEAD + self.classes() + 128 + (64 << self.slot_words_shift());
-        Word(self.summary(self.summaries(), Class(1)).0 + group * stride)
+        let stride = self.group_front() + (64 << self.slot_words_shift());
+        Word(self.first_group() + group * stride)
     }
 
     /// What a page holds.
@@ -152,10 +182,8 @@ impl Shape {
     /// The "freed" bits of slots `64 * index` and up, in the slab that starts at `page`.
     #[inline(always)]
     pub fn freed(self, page: u32, index: u32) -> Word {
-        let shift = self.slot_words_shift();
-        let within = ((page % 64) << shift) + index;
-        let group = page / 64 + (within >> (shift + 6));
-        let first = self.page_map(group).0 + GROUP_HEAD + 128 + self.classes();
-        Word(first + (within & ((64 << shift) - 1)))
+        let among_all = (page << self.slot_words_shift()) + index;
+        let fronts = (among_all >> (self.slot_words_shift() + 6)) + 1;
+        Word(self.first_group() + fronts * self.group_front() + among_all)
     }
 }

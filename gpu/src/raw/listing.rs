@@ -7,6 +7,13 @@ use super::{Class, Core};
 use crate::platform::{Machine, Op, Order};
 
 impl<M: Machine> Core<M> {
+    /// Whether one summary word, at random, shows any slab of `class`.
+    #[inline(always)]
+    pub(super) fn sample_listing(self, class: Class) -> bool {
+        let index = self.0.noise() & (self.shape().summaries() - 1);
+        self.0.load(self.shape().summary(index, class)) != 0
+    }
+
     /// Makes the freed slots of the slab at `page` findable.
     #[inline(always)]
     pub(super) fn list(self, class: Class, page: u32) {

@@ -47,6 +47,12 @@ impl<M: Machine> Core<M> {
         Shape::from_bits(self.0.bits())
     }
 
+    /// See [`Machine::afresh`]. The slow path's registers count against every kernel that allocates.
+    #[inline(always)]
+    fn afresh(self) -> Self {
+        Self(self.0.afresh())
+    }
+
     /// The number of pages, which changes only between launches.
     #[inline(always)]
     pub fn capacity(self) -> u32 {

@@ -2,7 +2,7 @@
 
 use super::records::Usage;
 use super::{Core, layout};
-use crate::platform::{Machine, Op, Order, bits};
+use crate::platform::{Machine, Op, Order, bits, keep_loop};
 
 /// A run of pages to look for.
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +55,7 @@ impl<M: Machine> Core<M> {
     pub(super) fn claim(self, run: Run) -> bool {
         let mut page = run.first;
         while page < run.end {
+            keep_loop();
             let (word, mask) = (self.shape().page_map(page / 64), run.mask_from(page));
             // Acquires what the pages' last owner wrote.
             let taken = self.0.update(word, Op::Or, mask, Order::Acquire) & mask;
@@ -66,7 +67,7 @@ impl<M: Machine> Core<M> {
                         end: page,
                     });
                     // The bits that we held for a moment may have misled a search.
-                    self.advance(self.0.noise() & (self.shape().zones() - 1), 0);
+                    self.advance(self.0.home() & (self.shape().zones() - 1), 0);
                 }
                 return false;
             }
@@ -79,6 +80,7 @@ impl<M: Machine> Core<M> {
     fn clear(self, run: Run) {
         let mut page = run.first;
         while page < run.end {
+            keep_loop();
             self.0.post(
                 self.shape().page_map(page / 64),
                 Op::And,

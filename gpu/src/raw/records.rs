@@ -1,5 +1,6 @@
 //! What the bits of each kind of metadata word mean. All zeros is a fresh heap.
 
+use super::layout::Bin;
 use super::{Class, Shape};
 
 /// The most pages in a slab.
@@ -14,15 +15,25 @@ fn field(word: u64, first: u32, width: u32) -> u32 {
 
 /// What a page holds. It is constant while any block on the page lives. Pages that are free, or
 /// inside a run, have a descriptor of zero.
+///
+/// It spells out all that a free needs, in whole bytes, since a free is bound by its instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Descriptor(pub u64);
 
 impl Descriptor {
-    /// Page `index` of a slab of `pages`, which the cursor of `shard` gives out, if any does.
+    /// In place of a shard, for a slab that no cursor gives out.
+    pub const NO_SHARD: u32 = 128;
+    /// What to subtract to get from one page of a slab to the next.
+    pub const NEXT_PAGE: u64 = 1 << 56;
+
+    /// The first page of a slab.
     #[inline(always)]
-    pub fn slab(class: Class, pages: u32, index: u32, shard: Option<u32>) -> Self {
-        let shard = shard.map_or(0, |shard| shard + 1);
-        Self(u64::from(class.0 | pages << 8 | index << 16 | shard << 24))
+    pub fn slab(bin: Bin, pages: u32, slots: u32) -> Self {
+        let (low, high) = (
+            bin.0 | bin.class().size() << 12,
+            slots | pages << 16 | pages << 24,
+        );
+        Self(u64::from(high) << 32 | u64::from(low))
     }
 
     /// The first page of a block of whole pages.
@@ -31,28 +42,44 @@ impl Descriptor {
         Self(u64::from(pages) << 32)
     }
 
-    /// The slab's class, if this page is in a slab.
     #[inline(always)]
-    pub fn class(self) -> Option<Class> {
-        Some(Class(field(self.0, 0, 8))).filter(|class| class.0 != 0)
+    pub fn is_slab(self) -> bool {
+        self.0 as u32 != 0
+    }
+
+    #[inline(always)]
+    pub fn bin(self) -> Bin {
+        Bin(field(self.0, 0, 16))
+    }
+
+    /// Whether the slab's slots come from its bin's cursor.
+    #[inline(always)]
+    pub fn has_cursor(self) -> bool {
+        self.bin().shard() & Self::NO_SHARD == 0
+    }
+
+    #[inline(always)]
+    pub fn slot_size(self) -> u32 {
+        field(self.0, 16, 16) * 16
+    }
+
+    #[inline(always)]
+    pub fn slots(self) -> u32 {
+        field(self.0, 32, 16)
     }
 
     #[inline(always)]
     pub fn slab_pages(self) -> u32 {
-        field(self.0, 8, 8)
+        field(self.0, 48, 8)
     }
 
+    /// The pages from the start of this one to the slab's end.
     #[inline(always)]
-    pub fn index(self) -> u32 {
-        field(self.0, 16, 8)
+    pub fn pages_to_end(self) -> u32 {
+        field(self.0, 56, 8)
     }
 
-    #[inline(always)]
-    pub fn shard(self) -> Option<u32> {
-        field(self.0, 24, 8).checked_sub(1)
-    }
-
-    /// The pages of the run that starts here, or 0.
+    /// The pages of the run that starts here, or 0. Not for a slab.
     #[inline(always)]
     pub fn run_pages(self) -> u32 {
         (self.0 >> 32) as u32
@@ -115,83 +142,81 @@ impl State {
     }
 }
 
-/// Gives out the slots of a fresh slab by ticket, for one class in one shard.
+/// Gives out the slots of a fresh slab, for one bin.
 ///
-/// The ticket is in the top bits, where it wraps harmlessly while the cursor is closed. While it is
-/// open, each thread overdraws it at most once and then waits, so 22 bits outlast any GPU's
-/// resident threads.
+/// The low half is the page at which the slab ends. The high half counts the slots that remain, and
+/// a group subtracts its size from that. Slots are packed against the slab's end, so the count also
+/// says where the next one is. It goes negative by the lanes that wait for a refill, and wraps
+/// harmlessly while the cursor is closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cursor(pub u64);
 
 impl Cursor {
     /// Nothing on offer: whoever draws next refills it.
     pub const EMPTY: Self = Self(0);
-    const CLOSED: u64 = 1 << 39;
+    const CLOSED: u32 = 1 << 31;
     /// Closed, because freed slots should be used before more pages are.
-    pub const RECYCLING: Self = Self(Self::CLOSED | 1 << 40);
+    pub const RECYCLING: Self = Self(Self::CLOSED as u64 | 1 << 30);
     /// Closed, because no pages were to be had.
-    pub const STARVED: Self = Self(Self::CLOSED | 1 << 41);
+    pub const STARVED: Self = Self(Self::CLOSED as u64 | 1 << 29);
     /// Why it is closed. The thread that clears these bits refills it, while others wait.
-    pub const REASONS: u64 = 3 << 40;
+    pub const REASONS: u64 = 3 << 29;
 
     #[inline(always)]
-    pub fn offer(page: u32, slots: u32, taken: u32) -> Self {
-        Self(u64::from(page) | u64::from(slots) << 25 | Self::tickets(taken))
+    pub fn offer(end: u32, slots: u32) -> Self {
+        Self(u64::from(slots) << 32 | u64::from(end))
     }
 
-    /// What to add to draw `count` tickets.
+    /// What to add to draw `count` slots.
     #[inline(always)]
-    pub fn tickets(count: u32) -> u64 {
-        u64::from(count) << 42
+    pub fn draw(count: u32) -> u64 {
+        u64::from(count.wrapping_neg()) << 32
     }
 
+    /// The page after the slab's last. No page has the number that a closed cursor gives.
     #[inline(always)]
-    pub fn page(self) -> u32 {
-        field(self.0, 0, 25)
-    }
-
-    #[inline(always)]
-    pub fn slots(self) -> u32 {
-        field(self.0, 25, 14)
+    pub fn end(self) -> u32 {
+        self.0 as u32
     }
 
     #[inline(always)]
-    pub fn ticket(self) -> u32 {
-        field(self.0, 42, 22)
-    }
-
-    /// The slots still on offer. A closed cursor has none.
-    #[inline(always)]
-    pub fn remaining(self) -> u32 {
-        self.slots().saturating_sub(self.ticket())
-    }
-
-    /// The lanes that have drawn past the end, and so wait for the refill.
-    #[inline(always)]
-    pub fn overdrawn(self) -> u32 {
-        if self.0 & Self::CLOSED == 0 {
-            self.ticket().saturating_sub(self.slots())
+    fn balance(self) -> i32 {
+        if self.end() < Self::CLOSED {
+            (self.0 >> 32) as i32
         } else {
             0
         }
     }
 
+    /// The slots still on offer.
+    #[inline(always)]
+    pub fn remaining(self) -> u32 {
+        self.balance().max(0) as u32
+    }
+
+    /// The lanes that have drawn past the end, and so wait for the refill.
+    #[inline(always)]
+    pub fn overdrawn(self) -> u32 {
+        self.balance().min(0).unsigned_abs()
+    }
+
     /// Whether some thread has the duty to refill it.
     #[inline(always)]
     pub fn is_refilling(self) -> bool {
-        self.overdrawn() != 0 || self.0 & (Self::CLOSED | Self::REASONS) == Self::CLOSED
+        self.balance() < 0 || self.end() == Self::CLOSED
     }
 
     /// Whether it is closed for the same reason as `closed`.
     #[inline(always)]
     pub fn is(self, closed: Self) -> bool {
-        self.0 & closed.0 == closed.0
+        self.end() == closed.end()
     }
 
-    /// Whether `slot` of the slab at `page` is still on offer, and so has never been issued.
+    /// Whether the slot that is `back` slots before page `end` is still on offer, and so has never
+    /// been issued.
     #[inline(always)]
-    pub fn withholds(self, page: u32, slot: u32) -> bool {
-        self.page() == page && self.ticket() <= slot && slot < self.slots()
+    pub fn withholds(self, end: u32, back: u32) -> bool {
+        (self.end() == end) & (back as i32 <= (self.0 >> 32) as i32)
     }
 }
 
@@ -219,8 +244,9 @@ impl Usage {
 /// Consecutive slots of one slab.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Slots {
-    /// The slab's first page.
-    pub page: u32,
-    pub first: u32,
+    /// The page after the slab's last.
+    pub end: u32,
+    /// How many slots before `end` the first one starts.
+    pub back: u32,
     pub count: u32,
 }

@@ -5,31 +5,29 @@ use super::{Class, Core};
 use crate::platform::{Machine, Op, Order, bits};
 
 impl<M: Machine> Core<M> {
-    /// Takes up to `count` consecutive freed slots, looking under `summaries` of the class's summary
-    /// words from the one at `start`.
-    #[inline(never)]
-    pub(super) fn recycle(
-        self,
-        class: Class,
-        count: u32,
-        start: u32,
-        summaries: u32,
-    ) -> Option<Slots> {
-        let shape = self.shape();
-        let mut step = start;
-        while step != start.wrapping_add(summaries) {
-            let index = step & (shape.summaries() - 1);
+    /// Takes up to `count` consecutive freed slots, from under `summaries` of the class's summary words.
+    #[inline(always)]
+    pub(super) fn recycle(self, class: Class, count: u32, mut summaries: u32) -> Option<Slots> {
+        let mut index = self.0.noise();
+        while summaries != 0 {
+            let shape = self.afresh().shape();
+            (index, summaries) = (
+                index.wrapping_add(1) & (shape.summaries() - 1),
+                summaries - 1,
+            );
             let mut groups = self.0.load(shape.summary(index, class));
             while groups != 0 {
                 let bit = bits::next_from(groups, self.0.noise());
                 groups &= !(1 << bit);
-                let found =
-                    self.recycle_groups(class, count, index + (bit << shape.summary_shift()));
+                let found = self.afresh().recycle_groups(
+                    class,
+                    count,
+                    index + (bit << shape.summary_shift()),
+                );
                 if found.is_some() {
                     return found;
                 }
             }
-            step = step.wrapping_add(1);
         }
         None
     }
@@ -47,7 +45,7 @@ impl<M: Machine> Core<M> {
             while pages != 0 {
                 let bit = bits::next_from(pages, self.0.noise());
                 pages &= !(1 << bit);
-                let found = self.recycle_listed(class, count, group * 64 + bit);
+                let found = self.afresh().recycle_listed(class, count, group * 64 + bit);
                 if found.is_some() {
                     return found;
                 }
@@ -68,7 +66,7 @@ impl<M: Machine> Core<M> {
     fn recycle_listed(self, class: Class, count: u32, page: u32) -> Option<Slots> {
         let mut cleared = false;
         loop {
-            let found = self.recycle_slab(class, count, page);
+            let found = self.afresh().recycle_slab(class, count, page);
             if cleared && found.is_some() {
                 self.list(class, page);
             }
@@ -124,8 +122,8 @@ impl<M: Machine> Core<M> {
             self.mark_freed(class, page, index, won ^ kept, false);
         }
         Some(Slots {
-            page,
-            first: index * 64 + first,
+            end: page + state.claim(page).pages,
+            back: slots - (index * 64 + first),
             count: bits::count(kept),
         })
     }

@@ -3,29 +3,31 @@
 //! A slot's bit means "freed". It is clear both while the slot lives and while a cursor still offers
 //! it, so issuing a fresh slot touches nothing here. Bits past the last slot are always set.
 
+use super::layout::Bin;
 use super::pages::Run;
 use super::records::{Claim, Descriptor, State, slots_in};
 use super::{Class, Core};
-use crate::platform::{Machine, Op, Order, bits};
+use crate::platform::{Machine, Op, Order, bits, keep_loop};
 
 impl<M: Machine> Core<M> {
     /// Makes a slab with no slot freed, and returns how many slots it has.
     #[inline(always)]
-    pub(super) fn make_slab(self, class: Class, claim: Claim, shard: Option<u32>) -> u32 {
-        let shape = self.shape();
+    pub(super) fn make_slab(self, bin: Bin, claim: Claim) -> u32 {
+        let (shape, class) = (self.shape(), bin.class());
         let slots = slots_in(shape, class, claim.pages);
-        let mut index = 0;
-        while index < claim.pages {
-            let descriptor = Descriptor::slab(class, claim.pages, index, shard);
-            self.0
-                .store(shape.descriptor(claim.first + index), descriptor.0);
-            index += 1;
-        }
-        let mut words = 0;
-        while words * 64 < slots {
-            let existing = bits::run(0, (slots - words * 64).min(64));
-            self.0.store(shape.freed(claim.first, words), !existing);
-            words += 1;
+        let descriptor = Descriptor::slab(bin, claim.pages, slots);
+        self.describe(
+            Run::new(claim.first, claim.pages),
+            descriptor.0,
+            Descriptor::NEXT_PAGE,
+        );
+        let words = slots.div_ceil(64);
+        let (mut index, mut absent) = (words, !(u64::MAX >> (slots.wrapping_neg() % 64)));
+        while index != 0 {
+            keep_loop();
+            index -= 1;
+            self.0.store(shape.freed(claim.first, index), absent);
+            absent = 0;
         }
         // A stale listing can lead a thread here at any time: it must find the slab whole.
         self.0.fence();
@@ -35,6 +37,17 @@ impl<M: Machine> Core<M> {
             State::new(class, claim, words).0,
         );
         slots
+    }
+
+    /// Writes the descriptors of `run`, each `step` less than the one before.
+    #[inline(always)]
+    fn describe(self, run: Run, mut descriptor: u64, step: u64) {
+        let mut page = run.first;
+        while page != run.end {
+            keep_loop();
+            self.0.store(self.shape().descriptor(page), descriptor);
+            (page, descriptor) = (page + 1, descriptor - step);
+        }
     }
 
     /// Marks the slots of `mask`, in word `index` of a slab, as freed. Returns those that already
@@ -72,17 +85,14 @@ impl<M: Machine> Core<M> {
         twice
     }
 
-    /// Marks slots `from..to` as freed. The caller owns them all.
+    /// Marks the last `count` of a slab's `slots` as freed. The caller owns them.
     #[inline(always)]
-    pub(super) fn give_back(self, class: Class, page: u32, mut from: u32, to: u32) {
-        while from < to {
-            self.mark_freed(
-                class,
-                page,
-                from / 64,
-                bits::run(from % 64, (to - from).min(64)),
-                false,
-            );
+    pub(super) fn give_back(self, class: Class, page: u32, slots: u32, count: u32) {
+        let mut from = slots - count;
+        while from < slots {
+            let mask = bits::run(from % 64, (slots - from).min(64));
+            self.afresh()
+                .mark_freed(class, page, from / 64, mask, false);
             from = (from | 63) + 1;
         }
     }
@@ -121,11 +131,8 @@ impl<M: Machine> Core<M> {
             !(1 << (page % 64)),
         );
         // The slots' bits stay set, so that a double free that is already under way changes nothing.
-        let mut index = 0;
-        while index < claim.pages {
-            self.0.store(shape.descriptor(page + index), 0);
-            index += 1;
-        }
-        self.surrender(Run::new(page, claim.pages), claim.zone, claim.charge);
+        let run = Run::new(page, claim.pages);
+        self.describe(run, 0, 0);
+        self.surrender(run, claim.zone, claim.charge);
     }
 }

@@ -1,14 +1,15 @@
 //! What a group's leader does to get slots, one step at a time. No step waits for another thread.
 
-use super::pages::{Run, Wanted};
-use super::records::{Claim, Cursor, Slots};
-use super::{Class, Core, policy};
+use super::layout::Bin;
+use super::pages::Wanted;
+use super::records::{Claim, Cursor, Descriptor, Slots};
+use super::{Core, policy};
 use crate::platform::{Machine, Op, Order};
 
 /// What a group that still wants slots does next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
-    /// Draw tickets from the cursor.
+    /// Draw from the cursor.
     Draw,
     /// Look whether the cursor's refill is over.
     Wait,
@@ -40,7 +41,7 @@ impl Outcome {
         }
     }
 
-    /// The outcome of drawing `count` tickets from a cursor that read `old` before.
+    /// The outcome of drawing `count` slots from a cursor that read `old` before.
     #[inline(always)]
     pub fn drawn(old: Cursor, count: u32) -> Self {
         let next = if old.is(Cursor::RECYCLING) {
@@ -50,13 +51,13 @@ impl Outcome {
         } else if old.is_refilling() {
             Step::Wait
         } else {
-            // If any lane is left without a slot, this group drew the first ticket past the end.
+            // If any lane is left without a slot, this group was the first to draw past the end.
             Step::Refill
         };
         Self {
             slots: Slots {
-                page: old.page(),
-                first: old.ticket(),
+                end: old.end(),
+                back: old.remaining(),
                 count: old.remaining().min(count),
             },
             next,
@@ -67,8 +68,7 @@ impl Outcome {
 /// The lanes of one warp that want the same class from the same heap.
 #[derive(Clone, Copy, Debug)]
 pub struct Group {
-    pub class: Class,
-    pub shard: u32,
+    pub bin: Bin,
     pub count: u32,
 }
 
@@ -76,119 +76,62 @@ impl<M: Machine> Core<M> {
     /// The whole of the fast path: one add.
     #[inline(always)]
     pub(super) fn draw(self, group: Group) -> Cursor {
-        let word = self.shape().cursor(group.shard, group.class);
         // Acquires the slab, and through its maker what the pages' last owners wrote.
-        Cursor(
-            self.0
-                .update(word, Op::Add, Cursor::tickets(group.count), Order::Acquire),
-        )
+        Cursor(self.0.update(
+            group.bin.cursor(),
+            Op::Add,
+            Cursor::draw(group.count),
+            Order::Acquire,
+        ))
     }
 
     #[inline(always)]
     pub(super) fn step(self, group: Group, step: Step) -> Outcome {
         match step {
-            Step::Draw | Step::Wait => {
-                if step == Step::Wait {
-                    let cursor = Cursor(self.0.load(self.shape().cursor(group.shard, group.class)));
-                    if cursor.is_refilling() {
-                        // A long queue polls less often, or it would hold up the refill.
-                        self.0.pause(cursor.overdrawn() / 64);
-                        return Outcome::nothing(Step::Wait);
-                    }
-                }
-                Outcome::drawn(self.draw(group), group.count)
+            Step::Wait if Cursor(self.0.load(group.bin.cursor())).is_refilling() => {
+                Outcome::nothing(Step::Wait)
             }
-            Step::Refill | Step::Own => self.restock(group, step == Step::Refill),
-            Step::Recycle | Step::Scavenge => self.forage(group, step == Step::Scavenge),
-            Step::Fail => Outcome::nothing(Step::Fail),
+            Step::Draw | Step::Wait => Outcome::drawn(self.draw(group), group.count),
+            _ => self.provide(group, step),
         }
     }
 
-    /// Serves a group past a closed cursor, in parallel with all others. Only the cursor may take
-    /// pages, or a crowd would take a slab for each lane.
+    /// Tries freed slots in one place, then pages, then freed slots everywhere.
+    ///
+    /// Past a closed cursor all groups do this in parallel. They only look for pages, and leave
+    /// taking them to the cursor, or a crowd would take a slab for each lane.
     #[inline(always)]
-    fn forage(self, group: Group, everywhere: bool) -> Outcome {
-        let (shape, class) = (self.shape(), group.class);
-        let least = shape.pages_for(class.size());
-        let mut full = everywhere && self.known_full(least);
-        loop {
-            let summaries = if everywhere { shape.summaries() } else { 1 };
-            if let Some(slots) = self.recycle(class, group.count, self.0.noise(), summaries) {
-                return Outcome {
-                    slots,
-                    next: Step::Recycle,
-                };
-            }
-            if full {
-                return Outcome::nothing(Step::Fail);
-            }
-            if !everywhere
-                || self
-                    .search(
-                        Wanted {
-                            least,
-                            most: least,
-                            align: 1,
-                        },
-                        0,
-                        false,
-                    )
-                    .is_some()
-            {
-                break;
-            }
-            // The search emptied the cursors, which may have freed slots of this class.
-            full = true;
-        }
-        let word = shape.cursor(group.shard, class);
-        let old = self
-            .0
-            .update(word, Op::And, !Cursor::REASONS, Order::Relaxed);
-        Outcome::nothing(if old & Cursor::REASONS != 0 {
-            Step::Refill
-        } else {
-            Step::Wait
-        })
-    }
-
-    /// Gets a slab, or failing that freed slots, and tells the cursor if this is its `refill`.
-    #[inline(always)]
-    fn restock(self, group: Group, refill: bool) -> Outcome {
-        let (shape, class) = (self.shape(), group.class);
-        let cursor = shape.cursor(group.shard, class);
-        let noise = self.0.noise();
-        let zone = (noise >> 8) & (shape.zones() - 1);
-        let listed = self
-            .0
-            .load(shape.summary(noise & (shape.summaries() - 1), class))
-            != 0;
-        let mut most = policy::own_slab_pages(shape, class, group.count);
-        let mut found = None;
-        if refill || listed {
-            let waiting = Cursor(self.0.load(cursor)).overdrawn();
-            let (free, capacity) = self.estimate_free(zone);
-            if refill {
-                most = policy::cursor_slab_pages(shape, class, group.count, waiting, free);
-            }
-            if listed && policy::prefers_recycling(free, capacity) {
-                found = self.recycle(class, group.count, noise, 1);
-            }
-        }
+    fn provide(self, group: Group, step: Step) -> Outcome {
+        let class = group.bin.class();
+        let (mut summaries, most) = match step {
+            Step::Refill | Step::Own => self.plan(group, step),
+            _ => (1, 0),
+        };
         let mut verdict = Cursor::RECYCLING;
-        if found.is_none() {
+        let found = loop {
+            let found = self.afresh().recycle(class, group.count, summaries);
+            if found.is_some() || verdict == Cursor::STARVED {
+                break found;
+            }
+            let this = self.afresh();
+            let least = this.shape().pages_for(class.size());
+            if step == Step::Recycle {
+                return this.reopen(group.bin);
+            }
             let wanted = Wanted {
-                least: shape.pages_for(class.size()),
-                most,
+                least,
+                most: most.max(least),
                 align: 1,
             };
-            if let Some(claim) = self.claim_pages(zone, wanted) {
-                return self.issue_slab(group, claim, refill);
+            match this.obtain(this.any_zone(), wanted, step != Step::Scavenge) {
+                Some(_) if step == Step::Scavenge => return self.afresh().reopen(group.bin),
+                Some(claim) => return self.afresh().issue_slab(group, claim, step == Step::Refill),
+                None => (summaries, verdict) = (self.afresh().shape().summaries(), Cursor::STARVED),
             }
-            verdict = Cursor::STARVED;
-            found = self.recycle(class, group.count, noise, shape.summaries());
-        }
-        if refill {
-            self.0.update(cursor, Op::Swap, verdict.0, Order::Relaxed);
+        };
+        if step == Step::Refill {
+            self.0
+                .update(group.bin.cursor(), Op::Swap, verdict.0, Order::Relaxed);
         }
         found.map_or(Outcome::nothing(Step::Fail), |slots| Outcome {
             slots,
@@ -196,60 +139,100 @@ impl<M: Machine> Core<M> {
         })
     }
 
+    /// How many summary words to try before taking pages, and how many pages to take.
+    #[inline(always)]
+    fn plan(self, group: Group, step: Step) -> (u32, u32) {
+        let (shape, class) = (self.shape(), group.bin.class());
+        let listed = self.sample_listing(class);
+        let mut pages = policy::own_slab_pages(shape, class, group.count);
+        if step == Step::Own && !listed {
+            return (0, pages);
+        }
+        let waiting = Cursor(self.0.load(group.bin.cursor())).overdrawn();
+        let (free, capacity) = self.estimate_free(self.any_zone());
+        if step == Step::Refill {
+            pages = policy::cursor_slab_pages(shape, class, group.count, waiting, free);
+        }
+        (
+            u32::from(listed && policy::prefers_recycling(free, capacity)),
+            pages,
+        )
+    }
+
+    /// Takes on the duty to refill a closed cursor, unless another group has it.
+    #[inline(always)]
+    fn reopen(self, bin: Bin) -> Outcome {
+        let old = self
+            .0
+            .update(bin.cursor(), Op::And, !Cursor::REASONS, Order::Relaxed);
+        Outcome::nothing(if old & Cursor::REASONS != 0 {
+            Step::Refill
+        } else {
+            Step::Wait
+        })
+    }
+
     /// Makes a slab and takes the group's slots. The rest go on offer if this is a `refill`.
     #[inline(always)]
     fn issue_slab(self, group: Group, claim: Claim, refill: bool) -> Outcome {
-        let slots = self.make_slab(group.class, claim, refill.then_some(group.shard));
-        let count = slots.min(group.count);
+        let class = group.bin.class();
+        let bin = if refill {
+            group.bin
+        } else {
+            Bin::new(Descriptor::NO_SHARD, class)
+        };
+        let slots = self.make_slab(bin, claim);
+        let (end, count) = (claim.first + claim.pages, slots.min(group.count));
         if refill {
-            let word = self.shape().cursor(group.shard, group.class);
             self.0.update(
-                word,
+                bin.cursor(),
                 Op::Swap,
-                Cursor::offer(claim.first, slots, count).0,
+                Cursor::offer(end, slots - count).0,
                 Order::Release,
             );
             // A search could now get these pages back from the cursor.
             self.advance(claim.zone, 0);
         } else {
-            self.give_back(group.class, claim.first, count, slots);
+            self.give_back(class, claim.first, slots, slots - count);
         }
-        let own = policy::takes_own_slab(self.shape(), group.class, group.count - count);
+        let own = policy::takes_own_slab(self.afresh().shape(), class, group.count - count);
         Outcome {
             slots: Slots {
-                page: claim.first,
-                first: 0,
+                end,
+                back: slots,
                 count,
             },
             next: if own { Step::Own } else { Step::Draw },
         }
     }
 
-    /// Claims pages and charges them to `zone`, trying ever harder.
+    /// Finds pages, trying ever harder. If `take` is set, it claims them and charges `zone`.
     #[inline(always)]
-    pub(super) fn claim_pages(self, zone: u32, wanted: Wanted) -> Option<Claim> {
-        let charge = self.charge(zone, wanted.most);
-        let claim = self.claim_guess(charge, wanted).or_else(|| {
-            if self.known_full(wanted.least) {
-                return None;
-            }
-            let run: Run = self.claim_nearby(charge, wanted).or_else(|| {
-                // Long runs go to the lowest gap. Slabs come in crowds, which start apart.
-                let start = if wanted.least == wanted.most && wanted.most > 64 {
-                    0
-                } else {
-                    self.0.noise() % (charge.capacity | 1)
-                };
-                self.search(wanted, start & !63, true)
-            })?;
-            Some(Claim {
-                first: run.first,
-                pages: run.pages(),
-                zone,
-                charge: run.pages(),
-            })
-        });
-        self.settle(charge, wanted.most, claim.map_or(0, |claim| claim.charge));
+    pub(super) fn obtain(self, zone: u32, wanted: Wanted, take: bool) -> Option<Claim> {
+        let charged = if take { wanted.most } else { 0 };
+        let charge = self.charge(zone, charged);
+        let mut claim = if take {
+            self.claim_guess(charge, wanted)
+        } else {
+            None
+        };
+        if claim.is_none() && !self.afresh().known_full(wanted.least) {
+            let run = if take {
+                self.afresh().claim_nearby(charge, wanted)
+            } else {
+                None
+            };
+            claim = run
+                .or_else(|| self.afresh().search(wanted, take))
+                .map(|run| Claim {
+                    first: run.first,
+                    pages: run.pages(),
+                    zone,
+                    charge: run.pages().min(charged),
+                });
+        }
+        self.afresh()
+            .settle(charge, charged, claim.map_or(0, |claim| claim.charge));
         claim
     }
 }

@@ -17,7 +17,7 @@ const PROBES: u32 = 8;
 
 /// A number below `bound`, or 0.
 #[inline(always)]
-fn below(noise: u32, bound: u32) -> u32 {
+pub fn below(noise: u32, bound: u32) -> u32 {
     ((u64::from(noise) * u64::from(bound)) >> 32) as u32
 }
 
@@ -30,6 +30,12 @@ pub struct Charge {
 }
 
 impl<M: Machine> Core<M> {
+    /// A zone of slabs, at random.
+    #[inline(always)]
+    pub(super) fn any_zone(self) -> u32 {
+        self.0.noise() & (self.shape().zones() - 1)
+    }
+
     /// Charges `pages` to `zone`. [`Self::settle`] follows.
     #[inline(always)]
     pub(super) fn charge(self, zone: u32, pages: u32) -> Charge {
@@ -139,8 +145,8 @@ impl<M: Machine> Core<M> {
                 first,
                 end: (first + 64 + wanted.most).min(charge.capacity),
             };
-            if let Some(run) = self.find(within, Wanted { least, ..wanted })
-                && self.claim(run)
+            if let Some(run) = self.afresh().find(within, Wanted { least, ..wanted })
+                && self.afresh().claim(run)
             {
                 return Some(run);
             }
