@@ -1,0 +1,7 @@
+//! The kernels of the benchmark.
+
+mod allocator;
+pub mod marks;
+pub mod standard;
+
+pub use allocator::Counters;

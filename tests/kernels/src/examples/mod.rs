@@ -1,0 +1,1 @@
+//! The kernels of the examples, whose files are under `docs/examples/`.

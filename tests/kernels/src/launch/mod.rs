@@ -1,0 +1,10 @@
+//! What lets one kernel body run everywhere: its definition, its thread and its arrays.
+
+mod atomic;
+mod buf;
+mod call;
+mod thread;
+
+pub use buf::{Buf, View};
+pub use call::{Arg, Args, Call, OtherHeap, Params};
+pub use thread::{SHARED_BYTES, Thread};

@@ -1,0 +1,3 @@
+//! The kernels of the tests, one file for each topic.
+
+pub mod harness;

@@ -1,0 +1,91 @@
+//! One test, and the macros that list tests.
+
+use crate::{Machine, Place, Result};
+use std::time::Duration;
+
+type Body = Box<dyn Fn(&Machine) -> Result<()>>;
+
+/// A function of a [`Machine`] that returns an error or panics when it finds a fault.
+pub struct Test {
+    pub(super) name: String,
+    /// Absent for a GPU test in a build without the `cuda` feature.
+    pub(super) body: Option<Body>,
+    pub(super) places: &'static [Place],
+    pub(super) alone: bool,
+    pub(super) timeout: Duration,
+}
+
+impl Test {
+    /// A test for both places, in the topic that ends `module`.
+    pub fn new(module: &str, name: &str, body: impl Fn(&Machine) -> Result<()> + 'static) -> Self {
+        Self {
+            body: Some(Box::new(body)),
+            ..Self::unbuilt(module, name)
+        }
+    }
+
+    /// A test whose body is not part of this build.
+    pub fn unbuilt(module: &str, name: &str) -> Self {
+        let last = |path: &str| path.rsplit(':').next().unwrap_or(path).trim().to_owned();
+        Self {
+            name: format!("{}::{}", last(module), last(name)),
+            body: None,
+            places: &[Place::Cpu, Place::Gpu],
+            alone: false,
+            timeout: Duration::from_secs(30),
+        }
+    }
+
+    /// Runs it only on the GPU.
+    pub fn on_gpu(self) -> Self {
+        Self {
+            places: &[Place::Gpu],
+            ..self
+        }
+    }
+
+    /// Runs it only on the CPU.
+    pub fn on_cpu(self) -> Self {
+        Self {
+            places: &[Place::Cpu],
+            ..self
+        }
+    }
+
+    /// Gives it a process of its own: for a test that traps, or needs an unused context.
+    pub fn alone(self) -> Self {
+        Self {
+            alone: true,
+            ..self
+        }
+    }
+
+    /// How long it may take on the GPU before it counts as hung, if not 30 seconds.
+    pub fn seconds(self, limit: u64) -> Self {
+        Self {
+            timeout: Duration::from_secs(limit),
+            ..self
+        }
+    }
+}
+
+/// The [`Test`] of a function that runs in both places.
+#[macro_export]
+macro_rules! case {
+    ($function:path) => {
+        $crate::runner::Test::new(module_path!(), stringify!($function), $function)
+    };
+}
+
+/// The [`Test`] of a function that exists only with the `cuda` feature. Without it, the test is
+/// still named as skipped.
+#[macro_export]
+macro_rules! gpu_case {
+    ($function:path) => {{
+        #[cfg(feature = "cuda")]
+        let test = $crate::case!($function);
+        #[cfg(not(feature = "cuda"))]
+        let test = $crate::runner::Test::unbuilt(module_path!(), stringify!($function));
+        test.on_gpu()
+    }};
+}

@@ -1,0 +1,100 @@
+//! `cargo xtask`: every job of the project, on a machine that has only Rust.
+
+mod bundle;
+mod kernels;
+mod ptxas;
+mod suite;
+mod tools;
+
+use anyhow::Result;
+use clap::Parser;
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+use xshell::Shell;
+
+/// Builds, tests and packs warpheap. Missing compilers are fetched into a cache folder.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run an example: on the GPU if there is one, else on the CPU
+    #[command(disable_help_flag = true)]
+    Demo(Forwarded),
+    /// Time warpheap, CUDA's malloc and a bump allocator, and print CSV
+    #[command(disable_help_flag = true)]
+    Bench(Forwarded),
+    /// Pack the tests, examples and benchmark for a GPU machine with no Rust
+    Bundle(bundle::Options),
+    /// Compile kernels to PTX and print the registers that each needs
+    Ptx {
+        /// The modules; all if none is named
+        #[arg(value_parser = kernels::MODULES.to_vec())]
+        modules: Vec<String>,
+        #[command(flatten)]
+        target: kernels::Target,
+        /// Where to put the files
+        #[arg(long, default_value = "target/ptx")]
+        out: PathBuf,
+    },
+}
+
+/// Arguments for the suite's program.
+#[derive(clap::Args)]
+struct Forwarded {
+    /// The compiler of the kernels; this option comes first
+    #[arg(long, value_enum, default_value_t)]
+    backend: kernels::Backend,
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    args: Vec<String>,
+}
+
+/// The top of the repository.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("xtask is a folder of the workspace")
+}
+
+/// A shell at the top of the repository.
+fn shell() -> Result<Shell> {
+    let shell = Shell::new()?;
+    shell.change_dir(root());
+    Ok(shell)
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
+        Task::Demo(Forwarded { backend, args }) => {
+            suite::run("demo", &["examples"], backend, &args)
+        }
+        Task::Bench(Forwarded { backend, args }) => suite::run(
+            "bench",
+            &["bench", "bench-builtin", "bench-bump"],
+            backend,
+            &args,
+        ),
+        Task::Bundle(options) => bundle::pack(&options),
+        Task::Ptx {
+            modules,
+            target,
+            out,
+        } => {
+            for module in kernels::or_all(&modules) {
+                let ptx = target.build(module, &out)?;
+                for kernel in ptxas::assemble(&ptx, &target.arch)? {
+                    println!("{module}: {kernel}");
+                }
+            }
+            Ok(())
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let result = run(Task::parse());
+    if let Err(error) = &result {
+        eprintln!("error: {error:#}");
+    }
+    ExitCode::from(u8::from(result.is_err()))
+}
