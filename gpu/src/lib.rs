@@ -9,6 +9,8 @@
 extern crate std;
 
 mod arenas;
+#[doc(hidden)]
+pub mod beacon;
 mod containers;
 mod handle;
 mod heap;

@@ -1,0 +1,23 @@
+//! Heaps on a GPU, and launching kernels.
+
+mod arguments;
+mod driver;
+mod gpu;
+mod heap;
+mod kernel;
+mod launch;
+mod launching;
+mod mapping;
+mod memory;
+mod module;
+mod pinned;
+mod ptx;
+mod service;
+mod transfer;
+
+pub use arguments::{Argument, Arguments};
+pub use gpu::Gpu;
+pub use heap::DeviceHeap;
+pub use kernel::Kernel;
+pub use launch::Launch;
+pub use module::Module;

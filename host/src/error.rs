@@ -1,0 +1,146 @@
+//! Everything that can go wrong, each with its cause and remedy.
+
+use crate::bytes::{Bytes, MIB};
+use crate::{Faults, LastWords};
+use warpheap::raw::{MIN_BYTES, Violation};
+
+/// The result of this crate's calls.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. The message names the cause and the remedy.
+///
+/// ```
+/// let error = warpheap_host::CpuHeap::new(64).unwrap_err();
+/// assert!(matches!(error, warpheap_host::Error::TooSmall { bytes: 64 }));
+/// ```
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+#[allow(
+    missing_docs,
+    reason = "each variant's message documents it and its fields"
+)]
+pub enum Error {
+    #[error(
+        "a heap of {bytes} bytes is too small; sizes are in bytes, so ask for at least {MIN_BYTES} ({})",
+        Bytes(MIN_BYTES)
+    )]
+    TooSmall { bytes: u64 },
+    #[error("{} is more than this heap can span; ask for at most {}", Bytes(*bytes), Bytes(*most))]
+    TooLarge { bytes: u64, most: u64 },
+    #[error("the heap needs {} of GPU memory, but only {} MiB of {} are free; ask for less, or free other allocations first", Bytes(*bytes), free / MIB, Bytes(*total))]
+    OutOfDeviceMemory { bytes: u64, free: u64, total: u64 },
+    #[error("the system refused {} of host memory ({cause}); ask for a smaller heap", Bytes(*bytes))]
+    OutOfHostMemory { bytes: u64, cause: std::io::Error },
+    #[error("a heap of {} cannot shrink to {}; make a new one instead", Bytes(*now), Bytes(*bytes))]
+    Shrink { now: u64, bytes: u64 },
+
+    #[error("{0}")]
+    Faults(Box<Faults>),
+    #[error("{0}; a kernel wrote outside its blocks, or a call was still in flight")]
+    Corrupt(Violation),
+    #[error(
+        "{len} bytes at offset {offset} reach past the heap's {data_bytes}; check that the offset came from this heap"
+    )]
+    OutOfRange {
+        offset: u64,
+        len: u64,
+        data_bytes: u64,
+    },
+    #[error("the spans hold {spans} bytes but the buffer has {buffer}; make the two equal")]
+    BufferLength { spans: u64, buffer: u64 },
+
+    #[error("no usable NVIDIA driver: {cause}; install the driver, or use a CpuHeap")]
+    NoDriver { cause: String },
+    #[error(
+        "there is no GPU number {ordinal}: the driver sees {count}; check nvidia-smi and CUDA_VISIBLE_DEVICES, or use a CpuHeap"
+    )]
+    NoDevice { ordinal: u32, count: u32 },
+    #[error(
+        "the PTX is for {target}, which this sm_{card} GPU cannot run; build the kernels for sm_{card} or older"
+    )]
+    WrongArchitecture { target: String, card: u32 },
+    #[error(
+        "the PTX version is newer than the driver supports; update the driver, or build for an older PTX version: {log}"
+    )]
+    PtxTooNew { log: String },
+    #[error("the PTX does not compile: {log}")]
+    InvalidPtx { log: String },
+    #[error(
+        "the module has no kernel `{name}`, only {available:?}; a kernel needs `#[unsafe(no_mangle)] extern \"ptx-kernel\"`, or `#[kernel]` under rust-cuda"
+    )]
+    NoKernel {
+        name: String,
+        available: Vec<String>,
+    },
+    #[error(
+        "the module has no static `{name}`; it needs `#[unsafe(no_mangle)]` and a kernel that uses it"
+    )]
+    NoGlobal { name: String },
+    #[error(
+        "the static `{name}` has {bytes} bytes but the value has {given}; pass a value of the static's type"
+    )]
+    GlobalSize {
+        name: String,
+        bytes: usize,
+        given: usize,
+    },
+    #[error("kernel `{kernel}` takes {} arguments of {expected:?} bytes, but got {} of {given:?}; a heap's launch passes the Heap first by itself, and an integer literal is an i32 unless it has a suffix", expected.len(), given.len())]
+    Arguments {
+        kernel: String,
+        expected: Vec<usize>,
+        given: Vec<usize>,
+    },
+    #[error(
+        "kernel `{kernel}` cannot start with a grid of {grid:?}, blocks of {block:?} and {shared_bytes} bytes of shared memory; use no zero, at most {max_threads} threads a block, and sizes within the GPU's limits"
+    )]
+    LaunchShape {
+        kernel: String,
+        grid: [u32; 3],
+        block: [u32; 3],
+        shared_bytes: u32,
+        max_threads: u32,
+    },
+    #[error(
+        "kernel `{kernel}` is loaded in another context than the heap; load its module on the heap's `gpu()`"
+    )]
+    OtherContext { kernel: String },
+    #[error(
+        "a checked launch waits, which a stream under graph capture cannot; use `launch_async`, and `check` after the graph has run"
+    )]
+    Capturing,
+    #[error(
+        "a kernel trapped or made a bad access, which ends the CUDA context: {cause}{last_words}"
+    )]
+    Crashed {
+        cause: String,
+        last_words: Box<LastWords>,
+    },
+    #[error("{call} failed: {cause}")]
+    Driver {
+        call: &'static str,
+        code: u32,
+        cause: String,
+    },
+}
+
+impl Error {
+    /// Whether the machine has no driver or no GPU, so that a [`CpuHeap`](crate::CpuHeap) is the
+    /// way on.
+    ///
+    /// ```
+    /// assert!(!warpheap_host::CpuHeap::new(0).unwrap_err().is_no_gpu());
+    /// ```
+    pub fn is_no_gpu(&self) -> bool {
+        matches!(
+            self,
+            Self::NoDriver { .. } | Self::NoDevice { count: 0, .. }
+        )
+    }
+}
+
+/// The message, since this is what `unwrap` and a failing `main` print.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, out)
+    }
+}

@@ -1,0 +1,159 @@
+//! What went wrong in kernels, in figures and in words.
+
+use crate::bytes::{Bytes, MIB};
+use std::fmt;
+
+/// The failed allocations and bad frees since the last check.
+///
+/// ```
+/// use warpheap_host::{CpuHeap, Error};
+/// let cpu = CpuHeap::new(1 << 20)?;
+/// assert!(cpu.heap().slice(2 << 20, 0u8).is_none());
+/// let Err(Error::Faults(faults)) = cpu.check() else { panic!() };
+/// assert_eq!((faults.failed, faults.largest), (1, 2 << 20));
+/// let roomy = CpuHeap::new(faults.suggested_bytes.unwrap())?;
+/// assert!(roomy.heap().slice(2 << 20, 0u8).is_some());
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Faults {
+    /// Allocations that got `None`: the sum of the next three.
+    pub failed: u64,
+    /// Those that found too little free memory.
+    pub full: u64,
+    /// Those that found enough free memory, but not in one piece.
+    pub fragmented: u64,
+    /// Those that were larger than the whole heap, or aligned beyond 4096.
+    pub too_large: u64,
+    /// The smallest size that failed, in bytes.
+    pub smallest: u64,
+    /// The largest size that failed, in bytes.
+    pub largest: u64,
+    /// Frees of a pointer that was not a live block.
+    pub bad_frees: u64,
+    /// The address given to the latest of those.
+    pub last_bad_free: u64,
+    /// The heap's size at the time.
+    pub heap_bytes: u64,
+    /// A size with room for what the heap held and what failed, if a larger heap would help.
+    pub suggested_bytes: Option<u64>,
+}
+
+impl Faults {
+    fn describe_failures(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            out,
+            "{} of {}",
+            Count(self.failed, "allocation"),
+            self.smallest
+        )?;
+        if self.largest != self.smallest {
+            write!(out, " to {}", self.largest)?;
+        }
+        write!(
+            out,
+            " bytes failed in a heap of {}: ",
+            Bytes(self.heap_bytes)
+        )?;
+        let too_large = match self.suggested_bytes {
+            None if self.largest < self.heap_bytes => "the alignment was above 4096",
+            _ => "the heap was smaller than the request",
+        };
+        let causes = [
+            (self.full, "the heap was full"),
+            (
+                self.fragmented,
+                "the heap was fragmented, with enough free bytes but not in one piece",
+            ),
+            (self.too_large, too_large),
+        ];
+        let causes: Vec<_> = causes
+            .into_iter()
+            .filter(|&(count, _)| count > 0)
+            .map(|(count, cause)| {
+                if count == self.failed {
+                    cause.to_owned()
+                } else {
+                    format!("for {count} {cause}")
+                }
+            })
+            .collect();
+        write!(out, "{}. ", causes.join("; "))?;
+        match self.suggested_bytes {
+            Some(bytes) => write!(out, "Try a heap of {} MiB", bytes / MIB)?,
+            None => write!(
+                out,
+                "No heap can serve that, so check how the kernel works out the layout"
+            )?,
+        }
+        write!(
+            out,
+            ", or launch with `expect_none` if the kernel handles None."
+        )
+    }
+}
+
+impl fmt::Display for Faults {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.failed > 0 {
+            self.describe_failures(out)?;
+        }
+        if self.bad_frees > 0 {
+            write!(
+                out,
+                "{}{} changed nothing, the latest at {:#x}: a double free, or a pointer that this heap did not give out. Build the kernels with warpheap's `debug` feature to see where.",
+                if self.failed > 0 { " " } else { "" },
+                Count(self.bad_frees, "bad free"),
+                self.last_bad_free,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// What the heap noted before a kernel crashed. Device memory is unreadable by then.
+///
+/// ```
+/// # fn explain(error: warpheap_host::Error) {
+/// if let warpheap_host::Error::Crashed { last_words, .. } = error {
+///     println!("ran out: {}", last_words.failed_size.is_some());
+/// }
+/// # }
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LastWords {
+    /// The size asked for by the first allocation that failed since the last check.
+    pub failed_size: Option<u64>,
+    /// The heap's size at the time, or 0 if the call that saw the crash involved no heap.
+    pub heap_bytes: u64,
+}
+
+impl fmt::Display for LastWords {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(size) = self.failed_size {
+            let heap = Bytes(self.heap_bytes);
+            write!(
+                out,
+                ". Before that the heap ran out: an allocation of {size} bytes failed in a heap of {heap}. Try a larger heap, or handle None in the kernel"
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// A number with its noun.
+pub(crate) struct Count(pub u64, pub &'static str);
+
+impl fmt::Display for Count {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            out,
+            "{} {}{}",
+            self.0,
+            self.1,
+            if self.0 == 1 { "" } else { "s" }
+        )
+    }
+}

@@ -1,0 +1,36 @@
+//! Makes, sizes and inspects [`warpheap`] heaps, and launches the kernels that use them.
+//!
+//! `DeviceHeap` is a heap on a GPU, behind the default `cuda` feature. [`CpuHeap`] is the same
+//! allocator in host memory, for unit-testing device code. [`HostHeap`] has what both can do
+//! between launches.
+//!
+//! ```
+//! let cpu = warpheap_host::CpuHeap::new(8 << 20)?;
+//! let scratch = cpu.heap().slice(150, 0.0f64);
+//! assert_eq!(cpu.report().live_blocks, 1);
+//! # Ok::<(), warpheap_host::Error>(())
+//! ```
+
+mod bytes;
+mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
+mod error;
+mod faults;
+mod host_heap;
+mod managed;
+mod memory;
+mod report;
+mod tally;
+
+pub use cpu::CpuHeap;
+#[cfg(feature = "cuda")]
+pub use cuda::{Argument, Arguments, DeviceHeap, Gpu, Kernel, Launch, Module};
+#[cfg(feature = "cuda")]
+pub use cust;
+pub use error::{Error, Result};
+pub use faults::{Faults, LastWords};
+pub use host_heap::HostHeap;
+pub use memory::Span;
+pub use report::{ClassUse, Report};
+pub use warpheap;

@@ -1,0 +1,171 @@
+//! Turning a heap's fault counters into errors, so that each fault is told once.
+
+use crate::bytes::MIB;
+use crate::managed::Managed;
+use crate::memory::Memory;
+use crate::{Error, Faults, LastWords, Result};
+use std::sync::atomic::Ordering;
+use std::sync::{MutexGuard, PoisonError};
+use warpheap::beacon;
+use warpheap::raw::{self, Geometry, MAX_BYTES, Words, layout};
+
+/// What earlier checks saw. The heap's counters only rise, so a fault cannot slip between a check's
+/// reading them and its clearing them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tally {
+    /// The counters at the last check, with the range of sizes over all checks.
+    pub seen: raw::Faults,
+    /// The largest size that a check has suggested.
+    pub suggested_bytes: u64,
+    /// Whether the launches since the last check handle `None`, if there were any.
+    pub expects_none: Option<bool>,
+}
+
+impl Tally {
+    /// The counters `now`, with the sizes that earlier checks cleared.
+    pub fn with_earlier_sizes(&self, now: raw::Faults) -> raw::Faults {
+        let smallest = match (
+            self.seen.failed(),
+            now.failed() - self.seen.failed().min(now.failed()),
+        ) {
+            (0, _) => now.smallest,
+            (_, 0) => self.seen.smallest,
+            _ => now.smallest.min(self.seen.smallest),
+        };
+        raw::Faults {
+            smallest,
+            largest: now.largest.max(self.seen.largest),
+            ..now
+        }
+    }
+}
+
+/// A heap size that holds blocks of `bytes` in all, with room for metadata and waste.
+pub(crate) fn size_to_hold(bytes: u64) -> u64 {
+    let bytes = bytes.min(MAX_BYTES);
+    (bytes + bytes / 5 + MIB / 2)
+        .next_multiple_of(MIB)
+        .min(MAX_BYTES)
+}
+
+pub(crate) fn peak_bytes(header: &[u64], geometry: Geometry) -> u64 {
+    geometry.shape.offset(raw::peak_pages(header, geometry))
+}
+
+impl<M: Memory> Managed<M> {
+    pub(crate) fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn header(&self) -> Result<Vec<u64>> {
+        self.memory.words(layout::FIXED_WORDS)
+    }
+
+    /// Waits for all launches and settles their faults.
+    pub(crate) fn check(&self, expects_none: bool) -> Result<()> {
+        let mut tally = self.tally();
+        self.wait()?;
+        let expects_none = tally.expects_none.take() == Some(true) || expects_none;
+        self.settle(&mut tally, &self.header()?, expects_none)
+    }
+
+    /// Returns the faults that are new in `header`, and remembers them as told.
+    pub(crate) fn settle(
+        &self,
+        tally: &mut Tally,
+        header: &[u64],
+        expects_none: bool,
+    ) -> Result<()> {
+        let mut faults = self.new_faults(tally, header);
+        if faults.failed == 0 && faults.bad_frees == 0 {
+            return Ok(());
+        }
+        tally.seen = tally.with_earlier_sizes(raw::Faults::read(header));
+        tally.suggested_bytes = tally
+            .suggested_bytes
+            .max(faults.suggested_bytes.unwrap_or(0));
+        self.clear_beacon();
+        let stale = raw::Faults::size_words()
+            .chain([beacon::TURN])
+            .filter(|&word| header.load(word) != 0);
+        self.memory
+            .set_words(&stale.map(|word| (word, 0)).collect::<Vec<_>>())?;
+        if expects_none {
+            let Faults {
+                bad_frees,
+                last_bad_free,
+                heap_bytes,
+                ..
+            } = faults;
+            faults = Faults {
+                bad_frees,
+                last_bad_free,
+                heap_bytes,
+                ..Faults::default()
+            };
+        }
+        if faults.failed == 0 && faults.bad_frees == 0 {
+            Ok(())
+        } else {
+            Err(Error::Faults(Box::new(faults)))
+        }
+    }
+
+    pub(crate) fn new_faults(&self, tally: &Tally, header: &[u64]) -> Faults {
+        let (now, seen) = (raw::Faults::read(header), tally.seen);
+        let too_large = now.too_large.saturating_sub(seen.too_large);
+        // Such a request that is not in fact large was refused for its alignment.
+        let oversized = if now.largest > self.geometry.data_bytes() {
+            too_large.saturating_mul(now.largest)
+        } else {
+            0
+        };
+        let missing = now
+            .bytes
+            .saturating_sub(seen.bytes)
+            .saturating_add(oversized);
+        let held = peak_bytes(header, self.geometry);
+        let fragmented = now.fragmented.saturating_sub(seen.fragmented);
+        // Free pieces that were too short stay so.
+        let held = if fragmented > 0 {
+            self.geometry.data_bytes()
+        } else {
+            held
+        };
+        let suggested = size_to_hold(held.saturating_add(missing)).max(size_to_hold(self.bytes));
+        Faults {
+            failed: now.failed().saturating_sub(seen.failed()),
+            full: now.full.saturating_sub(seen.full),
+            fragmented,
+            too_large,
+            smallest: now.smallest,
+            largest: now.largest,
+            bad_frees: now.bad_frees.saturating_sub(seen.bad_frees),
+            last_bad_free: now.last_bad_free,
+            heap_bytes: self.bytes,
+            suggested_bytes: (missing > 0 && now.largest < suggested).then_some(suggested),
+        }
+    }
+
+    /// Adds what the beacon knows to the news of a crash.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        let Error::Crashed { cause, .. } = error else {
+            return error;
+        };
+        let word = |index: usize| self.memory.beacon().0[index].load(Ordering::Acquire);
+        let failed_size = (word(beacon::FAILED) != 0).then(|| word(beacon::FAILED_SIZE));
+        Error::Crashed {
+            cause,
+            last_words: Box::new(LastWords {
+                failed_size,
+                heap_bytes: self.bytes,
+            }),
+        }
+    }
+
+    pub(crate) fn clear_beacon(&self) {
+        for word in self.memory.beacon().0 {
+            word.store(0, Ordering::Relaxed);
+        }
+    }
+}
