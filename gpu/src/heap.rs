@@ -180,7 +180,7 @@ impl Heap<'_> {
     /// ```
     #[inline(always)]
     pub fn rounded(self, layout: Layout) -> Option<usize> {
-        let shape = self.core().shape();
+        let shape = self.core().steady_shape();
         Fit::of(shape, layout.size() as u64, layout.align() as u64)
             .bytes(shape)
             .map(|size| size as usize)
@@ -190,7 +190,7 @@ impl Heap<'_> {
     #[doc(hidden)]
     #[inline]
     pub fn data(self) -> NonNull<[u8]> {
-        let bytes = self.core().shape().offset(self.core().capacity()) as usize;
+        let bytes = self.core().steady_shape().offset(self.core().capacity()) as usize;
         // SAFETY: a heap's base is never null.
         NonNull::slice_from_raw_parts(
             unsafe { NonNull::new_unchecked(self.machine.base()) },

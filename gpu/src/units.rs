@@ -1,5 +1,6 @@
 //! Zeroing and copying blocks 16 bytes at a time. The compilers' own routines go byte by byte on a GPU.
 
+use crate::platform::rolled;
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
@@ -23,7 +24,7 @@ pub unsafe fn zero(block: NonNull<u8>, bytes: usize) {
                 .add(index)
                 .write(Unit(MaybeUninit::new(0), MaybeUninit::new(0)))
         };
-        crate::platform::keep_loop();
+        rolled(0);
     }
 }
 
@@ -46,12 +47,12 @@ pub unsafe fn copy(from: NonNull<u8>, to: NonNull<u8>, bytes: usize) {
             to.add(index + 1).write(b);
             to.add(index + 2).write(c);
             to.add(index + 3).write(d);
-            crate::platform::keep_loop();
+            rolled(0);
             index += 4;
         }
         while index < units {
             to.add(index).write(from.add(index).read());
-            crate::platform::keep_loop();
+            rolled(0);
             index += 1;
         }
     }

@@ -102,10 +102,18 @@ impl Machine for Native {
 
 /// On a CPU the compiler's loop transformations are welcome.
 #[inline(always)]
-pub fn keep_loop() {}
+pub fn rolled(counter: u32) -> u32 {
+    counter
+}
 
 /// The highest of `lanes`, or `u32::MAX` if there are none.
 #[inline(always)]
 pub fn last_lane(lanes: u32) -> u32 {
     31u32.wrapping_sub(lanes.leading_zeros())
+}
+
+/// A CPU has no shortage of registers to mind.
+#[inline(always)]
+pub fn afresh(value: u32) -> u32 {
+    value
 }

@@ -88,13 +88,6 @@ pub trait Machine: Words {
     /// Lets other threads run, for about this long.
     fn pause(self, nanoseconds: u32);
 
-    /// The same machine, in a way that the compiler cannot see. Whatever is computed from the result
-    /// stays inside the enclosing loop, instead of holding a register throughout it.
-    #[inline(always)]
-    fn afresh(self) -> Self {
-        self
-    }
-
     /// This thread's place in its warp.
     #[inline(always)]
     fn lane(self) -> u32 {

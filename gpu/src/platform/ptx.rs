@@ -45,11 +45,11 @@ macro_rules! global {
         unsafe {
             asm!(
                 concat!(
-                    "{{ .reg .u64 g; cvta.to.global.u64 g, {base}; mad.wide.s32 g, {word}, -8, g; ",
+                    "{{ .reg .u64 g; and.b64 g, {bits}, -4096; cvta.to.global.u64 g, g; mad.wide.s32 g, {word}, -8, g; ",
                     $($text)*,
                     " }}"
                 ),
-                base = in(reg64) $heap.base() as u64,
+                bits = in(reg64) $heap.bits(),
                 word = in(reg32) $word.0,
                 $($($operand)*,)?
                 options(nostack),
@@ -153,8 +153,10 @@ impl Machine for Native {
 
     #[inline(always)]
     fn noise(self) -> u32 {
-        let place = self.home() << 24 | self.lane() << 19;
-        super::bits::scramble(warp!("mov.u32 {0}, %clock;") ^ place)
+        super::bits::scramble(warp!(
+            "{{ .reg .u32 sm, lane; mov.u32 {0}, %clock; mov.u32 sm, %smid; mov.u32 lane, %laneid; \
+             mad.lo.u32 lane, sm, 32, lane; mad.lo.u32 {0}, lane, 0x80001, {0}; }}"
+        ))
     }
 
     #[inline(always)]
@@ -182,16 +184,6 @@ impl Machine for Native {
             asm!("mov.u32 {0}, %lanemask_lt;", out(reg32) lanes, options(pure, nomem, nostack))
         };
         lanes
-    }
-
-    #[inline(always)]
-    fn afresh(self) -> Self {
-        let mut bits = self.bits();
-        // SAFETY: the bits come back unchanged.
-        unsafe {
-            asm!("// {0}", inout(reg64) bits, options(nostack));
-            Self::new(bits)
-        }
     }
 
     #[inline(always)]
@@ -233,9 +225,21 @@ impl Machine for Native {
     }
 }
 
-/// Stops the compiler from turning the enclosing loop into `memcpy` or `memset`, or unrolling it.
+/// A loop's counter, unchanged. The compiler cannot count the loop's trips, so it neither unrolls it
+/// nor turns it into `memcpy`; the assembler is told not to.
 #[inline(always)]
-pub fn keep_loop() {
+pub fn rolled(mut counter: u32) -> u32 {
     // SAFETY: a directive to the assembler, and no instruction.
-    unsafe { asm!(".pragma \"nounroll\";", options(nostack)) };
+    unsafe { asm!(".pragma \"nounroll\"; // {0}", inout(reg32) counter, options(nostack)) };
+    counter
+}
+
+/// `value`, in a way that neither the compiler nor the assembler can see through or move. Some lane
+/// is always active, but they do not know that.
+#[inline(always)]
+pub fn afresh(value: u32) -> u32 {
+    warp!(
+        "{{ .reg .pred p; activemask.b32 {0}; setp.ne.u32 p, {0}, 0; selp.b32 {0}, {1}, 0, p; }}",
+        reg32 value
+    )
 }

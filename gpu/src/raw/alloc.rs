@@ -1,11 +1,11 @@
 //! Allocation by a warp: lanes that want the same class form a group, whose leader acts for all.
 
-use super::layout::{self, Bin};
+use super::layout::Bin;
 use super::pages::Wanted;
 use super::records::{Cursor, Descriptor, Slots};
 use super::supply::{Group, Outcome, Step};
-use super::{Class, Core, Fit, policy};
-use crate::platform::{Machine, Purpose, last_lane};
+use super::{Class, Core, policy};
+use crate::platform::{Machine, Purpose, afresh, last_lane};
 
 /// An offset that no block has. It stands for `None` where that would go through memory.
 const FAILED: u64 = u64::MAX;
@@ -20,7 +20,7 @@ impl<M: Machine> Core<M> {
     /// The offset of a new block of `size` bytes, aligned to the power of two `align`.
     #[inline(always)]
     pub fn alloc(self, size: u64, align: u64) -> Option<u64> {
-        let offset = match Class::for_request(self.shape(), size, align) {
+        let offset = match Class::for_request(self.steady_shape(), size, align) {
             Some(class) => self.alloc_slot(class, size as u32),
             None => self.alloc_run(size, align),
         };
@@ -29,7 +29,7 @@ impl<M: Machine> Core<M> {
 
     #[inline(always)]
     fn alloc_slot(self, class: Class, size: u32) -> u64 {
-        let (machine, shape) = (self.0, self.shape());
+        let (machine, shape) = (self.0, self.steady_shape());
         let bin = Bin::new(machine.home() & (shape.shards() - 1), class);
         let lanes = machine.gather(Purpose::Alloc);
         let peers = machine.matching(lanes, bin.0) & machine.same_heap(lanes);
@@ -68,36 +68,34 @@ impl<M: Machine> Core<M> {
                 machine.pause(POLL_NANOSECONDS);
             }
             let mut outcome = 0;
-            if machine.lane() == last_lane(peers) {
-                outcome = pack(self.afresh().step(
+            if self.rank(peers) == 0 {
+                outcome = pack(self.step(
                     Group {
-                        bin,
-                        count: peers.count_ones(),
+                        bin: Bin(afresh(bin.0)),
+                        count: afresh(peers).count_ones(),
                     },
                     step,
                 ));
             }
             // Extends the leader's acquire, and the slab that it made, to its lanes.
             machine.sync(lanes);
+            peers = afresh(peers);
             let Outcome { slots, next } =
-                unpack(self.shuffle_word(lanes, outcome, last_lane(peers)));
+                unpack(self.shuffle_word(lanes, outcome, peers.trailing_zeros()));
             let rank = self.rank(peers);
             let done = rank < slots.count || next == Step::Fail;
             lanes = machine.ballot(lanes, !done);
             if rank < slots.count {
-                return self
-                    .afresh()
-                    .slot_offset(bin.class(), slots.end, slots.back - rank);
+                return self.slot_offset(bin.class(), slots.end, slots.back - rank);
             }
             if done {
                 let count = if rank == 0 { peers.count_ones() } else { 0 };
-                self.afresh()
-                    .record_failure(size.into(), bin.class().size().into(), count);
+                self.record_failure(size.into(), bin.class().size().into(), count);
                 return FAILED;
             }
             // Where freed slots are scattered, lanes find them faster each for itself.
             if next == Step::Recycle && slots.count != 0 && 2 * slots.count < peers.count_ones() {
-                peers = 1 << machine.lane();
+                peers = machine.lanes_below() + 1;
             }
             step = next;
         }
@@ -106,27 +104,27 @@ impl<M: Machine> Core<M> {
     /// A block of whole pages. Each lane acts for itself.
     #[inline(never)]
     fn alloc_run(self, size: u64, align: u64) -> u64 {
-        let shape = self.shape();
-        let Fit::Run { pages, align } = Fit::of(shape, size, align) else {
-            self.record_failure(size, u64::MAX, 1);
-            return FAILED;
-        };
-        if (pages <= shape.sure_pages() || pages <= self.capacity())
-            && let Some(claim) = self.obtain(
-                layout::RUN_ZONE,
+        let shape = self.steady_shape();
+        let (pages, align) = shape.run_for(size, align);
+        if pages <= shape.sure_pages() || pages <= self.capacity() {
+            let claim = self.obtain(
+                true,
                 Wanted {
                     least: pages,
                     most: pages,
                     align,
                 },
                 true,
-            )
-        {
-            self.0
-                .store(shape.descriptor(claim.first), Descriptor::run(pages).0);
-            return shape.offset(claim.first);
+            );
+            if claim.pages != 0 {
+                self.0.store(
+                    self.shape().descriptor(claim.first),
+                    Descriptor::run(pages).0,
+                );
+                return self.shape().offset(claim.first);
+            }
         }
-        self.record_failure(size, shape.offset(pages), 1);
+        self.record_failure(size, self.shape().offset(pages), 1);
         FAILED
     }
 
@@ -144,7 +142,7 @@ impl<M: Machine> Core<M> {
 
     #[inline(always)]
     fn slot_offset(self, class: Class, end: u32, back: u32) -> u64 {
-        self.shape().offset(end) - u64::from(back * class.size())
+        self.steady_shape().offset(end) - u64::from(back * class.size())
     }
 }
 

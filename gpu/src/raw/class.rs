@@ -1,6 +1,7 @@
 //! Size classes: multiples of 16 bytes up to 256, then eight for each doubling.
 
 use super::Shape;
+use super::geometry::MAX_PAGES;
 use crate::platform::BASE_ALIGN;
 
 /// The size of the slots in a slab. Classes are numbered from 1.
@@ -55,19 +56,11 @@ impl Fit {
     #[inline(always)]
     pub fn of(shape: Shape, size: u64, align: u64) -> Self {
         if let Some(class) = Class::for_request(shape, size, align) {
-            Self::Slot(class)
-        } else if align > BASE_ALIGN as u64 {
-            Self::Never
-        } else {
-            let pages = (size.saturating_sub(1) >> shape.page_shift()) + 1;
-            if pages > u64::from(super::geometry::MAX_PAGES) {
-                return Self::Never;
-            }
-            let align = (align as u32 >> shape.page_shift()).max(1);
-            Self::Run {
-                pages: pages as u32,
-                align,
-            }
+            return Self::Slot(class);
+        }
+        match shape.run_for(size, align) {
+            (pages @ ..=MAX_PAGES, align) => Self::Run { pages, align },
+            _ => Self::Never,
         }
     }
 

@@ -5,10 +5,12 @@ use super::pages::{Run, Wanted};
 use super::records::{Cursor, Descriptor, Usage};
 use super::zones::below;
 use super::{Class, Core, layout};
-use crate::platform::{Machine, keep_loop};
+use crate::platform::{Machine, afresh, rolled};
 
-/// How often to search again because pages came back during the search.
-const SEARCHES: u32 = 3;
+/// A search passes over the top of the page map, then all of it, and only then empties the cursors.
+const FIRST_SWEEP: u32 = 2;
+/// How often to empty the cursors and pass again, while pages keep coming back in the meantime.
+const SWEEPS: u32 = 3;
 
 impl<M: Machine> Core<M> {
     /// The sum of the zones' usage words: all the slabs' pages, under a generation that changes
@@ -17,7 +19,7 @@ impl<M: Machine> Core<M> {
     pub(super) fn total_usage(self) -> Usage {
         let (mut zone, mut total) = (0, 0u64);
         while zone < self.shape().zones() {
-            keep_loop();
+            zone = rolled(zone);
             total = total.wrapping_add(self.0.load(layout::zone_usage(zone)));
             zone += 1;
         }
@@ -29,58 +31,60 @@ impl<M: Machine> Core<M> {
     #[inline(always)]
     pub(super) fn known_full(self, pages: u32) -> bool {
         let memo = Usage(self.0.load(layout::NO_RUN));
-        memo.pages() != 0
-            && memo.pages() <= pages
-            && memo.generation() == self.total_usage().generation()
+        if memo.pages() == 0 || memo.pages() > pages {
+            return false;
+        }
+        let current = memo.generation() == self.total_usage().generation();
+        if !current {
+            // Or the generation would wrap round to it.
+            self.0.store(layout::NO_RUN, 0);
+        }
+        current
     }
 
-    /// Searches the whole page map, taking back what cursors hold if need
-    /// be. Claims the run that it finds, if `claim` is set.
+    /// Searches the whole page map, taking back what cursors hold if need be. Claims the run that it
+    /// finds, if `claim` is set.
     #[inline(always)]
-    pub(super) fn search(self, wanted: Wanted, claim: bool) -> Option<Run> {
-        let capacity = self.capacity();
+    pub(super) fn search(self, wanted: Wanted, claim: bool) -> Run {
         // Runs go to the lowest gap, to keep the rest whole. Slabs come in crowds, which start apart.
-        let start = if wanted.least > 8 {
+        let mut from = if wanted.least > 8 {
             0
         } else {
-            below(self.0.noise(), capacity) & !63
+            below(self.0.noise(), self.capacity()) & !63
         };
-        let (mut round, mut generation) = (0, 0);
+        let (mut pass, mut generation) = (u32::from(from == 0), 0);
         loop {
-            let mut within = Run {
-                first: start,
-                end: capacity,
-            };
-            let mut wrapped = start == 0;
-            loop {
-                match self.afresh().find(within, wanted) {
-                    Some(run) if !claim || self.afresh().claim(run) => return Some(run),
-                    // Moving on past a lost race keeps the time bounded.
-                    Some(run) => within.first = run.first + 1,
-                    None if wrapped => break,
-                    None => {
-                        within = Run {
-                            first: 0,
-                            end: (start + wanted.least).min(capacity),
-                        };
-                        wrapped = true;
-                    }
+            let run = self.find(
+                Run {
+                    first: from,
+                    end: self.capacity(),
+                },
+                wanted,
+            );
+            if !run.is_empty() {
+                if !claim || self.claim(run) {
+                    return run;
                 }
+                // Moving on past a lost race keeps the time bounded.
+                from = run.first + 1;
+                continue;
+            }
+            (from, pass) = (0, pass + 1);
+            if pass < FIRST_SWEEP {
+                continue;
             }
             let now = self.total_usage().generation();
-            if round != 0 && now == generation {
-                if wanted.align == 1 {
-                    self.0
-                        .store(layout::NO_RUN, generation | u64::from(wanted.least));
-                }
-                return None;
+            let settled = pass > FIRST_SWEEP && now == generation;
+            if settled && wanted.align == 1 {
+                self.0
+                    .store(layout::NO_RUN, Usage::new(now, afresh(wanted.least)).0);
             }
-            if round == SEARCHES {
-                return None;
+            if settled || pass == FIRST_SWEEP + SWEEPS {
+                return Run::NONE;
             }
-            // Whatever made this generation is visible to the sweep and the search that follow.
+            generation = now;
+            // Whatever made this generation is visible to the sweep and the pass that follow.
             self.0.fence();
-            (round, generation) = (round + 1, now);
             self.empty_cursors();
         }
     }
@@ -91,7 +95,7 @@ impl<M: Machine> Core<M> {
     fn empty_cursors(self) {
         let mut bin = Bin::new(0, Class(1));
         while bin.shard() < self.shape().shards() {
-            self.afresh().empty_cursor(bin);
+            self.empty_cursor(Bin(afresh(bin.0)));
             let last = bin.class().0 == self.shape().classes();
             bin = if last {
                 Bin::new(bin.shard() + 1, Class(1))
@@ -109,7 +113,7 @@ impl<M: Machine> Core<M> {
             if seen == cursor {
                 let slab = Descriptor(self.0.load(self.shape().descriptor(cursor.end() - 1)));
                 let page = cursor.end() - slab.slab_pages();
-                return self.give_back(bin.class(), page, slab.slots(), cursor.remaining());
+                return self.give_back(bin, page, slab.slots(), cursor.remaining());
             }
             cursor = seen;
         }

@@ -25,7 +25,7 @@ impl<M: Machine> Core<M> {
 
     #[inline(always)]
     fn locate(self, address: u64) -> Place {
-        let (shape, offset) = (self.shape(), self.offset(address));
+        let (shape, offset) = (self.steady_shape(), self.offset(address));
         let page = offset >> shape.page_shift();
         let mut descriptor = Descriptor(0);
         if page < u64::from(shape.sure_pages()) || page < u64::from(self.capacity()) {
@@ -78,7 +78,7 @@ impl<M: Machine> Core<M> {
                 .run_at(address, descriptor)
                 .map(|run| self.shape().offset(run.pages()));
         }
-        let freed = self.0.load(self.shape().freed(page, slot / 64));
+        let freed = self.0.load(self.steady_shape().freed(page, slot / 64));
         (freed >> (slot % 64) & 1 == 0).then_some(descriptor.slot_size().into())
     }
 
@@ -110,8 +110,9 @@ impl<M: Machine> Core<M> {
         } else if !joins {
             let joined = valid & !below & later_leaders.wrapping_sub(1) & !later_leaders;
             let mask = bits::run(slot % 64, joined.count_ones());
-            let class = descriptor.bin().class();
-            let twice = self.mark_freed(class, page, slot / 64, mask, descriptor.slots() <= 64);
+            let word = self.steady_shape().freed(page, slot / 64);
+            let twice =
+                self.mark_freed(descriptor.bin(), page, word, mask, descriptor.slots() <= 64);
             if twice != 0 {
                 let skipped = (bits::lowest(twice) - slot % 64) * descriptor.slot_size();
                 self.record_bad_frees(address + u64::from(skipped), bits::count(twice));

@@ -86,6 +86,19 @@ impl Shape {
         u64::from(page) << self.page_shift()
     }
 
+    /// The length and the alignment, in pages, of a run for a request. The length is more than any
+    /// heap has if no heap can serve it.
+    #[inline(always)]
+    pub fn run_for(self, size: u64, align: u64) -> (u32, u32) {
+        let last = (size.saturating_sub(1) >> self.page_shift()).min(MAX_PAGES.into()) as u32;
+        let pages = if align > BASE_ALIGN as u64 {
+            MAX_PAGES + 1
+        } else {
+            last + 1
+        };
+        (pages, (align as u32 >> self.page_shift()).max(1))
+    }
+
     /// The pages that hold `bytes`.
     #[inline(always)]
     pub fn pages_for(self, bytes: u32) -> u32 {

@@ -4,7 +4,7 @@
 //! for every 64 pages. Growing a heap appends groups, and moves nothing.
 
 use super::{Class, Shape};
-use crate::platform::Word;
+use crate::platform::{Word, afresh};
 use static_assertions::const_assert_eq;
 
 /// Changes whenever a word moves or changes its meaning, since saved heaps hold this layout.
@@ -101,7 +101,7 @@ impl Bin {
 
     #[inline(always)]
     pub fn class(self) -> Class {
-        Class(self.0 % ROW)
+        Class(afresh(self.0) % ROW)
     }
 
     #[inline(always)]

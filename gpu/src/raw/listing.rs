@@ -4,7 +4,10 @@
 //! releases it into the upper. Whoever clears a bit acquires it, and looks underneath once more.
 
 use super::{Class, Core};
-use crate::platform::{Machine, Op, Order};
+use crate::platform::{Machine, Op, Order, bits};
+
+/// A page that no heap has.
+pub const NO_PAGE: u32 = u32::MAX;
 
 impl<M: Machine> Core<M> {
     /// Whether one summary word, at random, shows any slab of `class`.
@@ -27,7 +30,7 @@ impl<M: Machine> Core<M> {
     }
 
     #[inline(always)]
-    pub(super) fn summarise(self, class: Class, group: u32) {
+    fn summarise(self, class: Class, group: u32) {
         let (index, bit) = self.shape().summary_place(group);
         self.0.fence();
         self.0.post(self.shape().summary(index, class), Op::Or, bit);
@@ -41,15 +44,38 @@ impl<M: Machine> Core<M> {
             .update(word, Op::And, !(1 << (page % 64)), Order::Acquire);
     }
 
-    /// Clears a group's bit. The caller looks at the groups again, and summarises any with slabs.
+    /// A listed page under summary word `index`, at random, or [`NO_PAGE`]. Clears the summary's
+    /// bits that it finds nothing under.
     #[inline(always)]
-    pub(super) fn unsummarise(self, class: Class, group: u32) {
-        let (index, bit) = self.shape().summary_place(group);
-        self.0.update(
-            self.shape().summary(index, class),
-            Op::And,
-            !bit,
-            Order::Acquire,
-        );
+    pub(super) fn pick_listed(self, class: Class, index: u32) -> u32 {
+        let (mut group, mut cleared) = (NO_PAGE, false);
+        loop {
+            let shape = self.shape();
+            if group == NO_PAGE {
+                let groups = self.0.load(shape.summary(index, class));
+                if groups == 0 {
+                    return NO_PAGE;
+                }
+                group = index + (bits::next_from(groups, self.0.noise()) << shape.summary_shift());
+            }
+            let pages = self.0.load(shape.listing(group, class));
+            if pages != 0 {
+                if cleared {
+                    self.summarise(class, group);
+                }
+                return group * 64 + bits::next_from(pages, self.0.noise());
+            }
+            let sharing = 64 << shape.summary_shift();
+            if (group + sharing) * 64 < self.capacity() {
+                group += sharing;
+            } else if cleared {
+                (group, cleared) = (NO_PAGE, false);
+            } else {
+                let bit = shape.summary_place(group).1;
+                self.0
+                    .update(shape.summary(index, class), Op::And, !bit, Order::Acquire);
+                (group, cleared) = (group & (sharing - 1), true);
+            }
+        }
     }
 }

@@ -9,6 +9,9 @@
 //! 4. `exhaustion`, `policy`, `supply`: where the next slots come from.
 //! 5. `alloc`, `free`, `faults`: what a warp does.
 //! 6. `census`, `audit`: reading a heap that is at rest.
+//!
+//! Searches return an empty range rather than `None`. The assembler takes the unset payload of a
+//! `None` to be live from the function's start, which triples a kernel's registers.
 
 mod alloc;
 mod audit;
@@ -35,22 +38,24 @@ pub use class::{Class, Fit};
 pub use faults::Faults;
 pub use geometry::{Geometry, MAX_BYTES, MIN_BYTES, Shape};
 
-use crate::platform::Machine;
+use crate::platform::{Machine, afresh};
 
 /// The allocator's operations on one heap. Blocks are named by their offset from the base.
 #[derive(Clone, Copy, Debug)]
 pub struct Core<M>(pub M);
 
 impl<M: Machine> Core<M> {
+    /// The shape, for the fast paths.
     #[inline(always)]
-    pub fn shape(self) -> Shape {
+    pub fn steady_shape(self) -> Shape {
         Shape::from_bits(self.0.bits())
     }
 
-    /// See [`Machine::afresh`]. The slow path's registers count against every kernel that allocates.
+    /// The shape, such that what is computed from it is computed here and now. A value that is kept
+    /// for later takes a register from every kernel that allocates.
     #[inline(always)]
-    fn afresh(self) -> Self {
-        Self(self.0.afresh())
+    fn shape(self) -> Shape {
+        Shape::from_bits(afresh(self.0.bits() as u32).into())
     }
 
     /// The number of pages, which changes only between launches.

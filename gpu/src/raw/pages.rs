@@ -2,7 +2,7 @@
 
 use super::records::Usage;
 use super::{Core, layout};
-use crate::platform::{Machine, Op, Order, bits, keep_loop};
+use crate::platform::{Machine, Op, Order, bits, rolled};
 
 /// A run of pages to look for.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +23,8 @@ pub struct Run {
 }
 
 impl Run {
+    pub const NONE: Self = Self { first: 0, end: 0 };
+
     #[inline(always)]
     pub fn new(first: u32, pages: u32) -> Self {
         Self {
@@ -34,6 +36,11 @@ impl Run {
     #[inline(always)]
     pub fn pages(self) -> u32 {
         self.end - self.first
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.first == self.end
     }
 
     /// The bits of this run in the page map's word for `page`, from that page on.
@@ -55,7 +62,7 @@ impl<M: Machine> Core<M> {
     pub(super) fn claim(self, run: Run) -> bool {
         let mut page = run.first;
         while page < run.end {
-            keep_loop();
+            page = rolled(page);
             let (word, mask) = (self.shape().page_map(page / 64), run.mask_from(page));
             // Acquires what the pages' last owner wrote.
             let taken = self.0.update(word, Op::Or, mask, Order::Acquire) & mask;
@@ -80,7 +87,7 @@ impl<M: Machine> Core<M> {
     fn clear(self, run: Run) {
         let mut page = run.first;
         while page < run.end {
-            keep_loop();
+            page = rolled(page);
             self.0.post(
                 self.shape().page_map(page / 64),
                 Op::And,
@@ -110,9 +117,9 @@ impl<M: Machine> Core<M> {
         );
     }
 
-    /// The first free run inside `within` that is long enough.
+    /// The first free run inside `within` that is long enough, if any.
     #[inline(always)]
-    pub(super) fn find(self, within: Run, wanted: Wanted) -> Option<Run> {
+    pub(super) fn find(self, within: Run, wanted: Wanted) -> Run {
         let aligned = |page: u32| (page + wanted.align - 1) & !(wanted.align - 1);
         // Every page from `first` to `page` is free.
         let mut first = aligned(within.first);
@@ -124,7 +131,7 @@ impl<M: Machine> Core<M> {
                 page = (page + bits::lowest(map >> (page % 64))).min(group_end);
                 let blocked = page < group_end || page == within.end;
                 if page - first >= if blocked { wanted.least } else { wanted.most } {
-                    return Some(Run::new(first, (page - first).min(wanted.most)));
+                    return Run::new(first, (page - first).min(wanted.most));
                 }
                 if page < group_end {
                     page = aligned((page + bits::lowest(!map >> (page % 64))).min(group_end));
@@ -132,6 +139,6 @@ impl<M: Machine> Core<M> {
                 }
             }
         }
-        None
+        Run::NONE
     }
 }

@@ -227,26 +227,38 @@ pub struct Usage(pub u64);
 
 impl Usage {
     /// What to add to advance the generation.
-    pub const ADVANCE: u64 = 1 << 28;
+    pub const ADVANCE: u64 = 1 << 32;
+
+    #[inline(always)]
+    pub fn new(generation: u32, pages: u32) -> Self {
+        Self(u64::from(generation) << 32 | u64::from(pages))
+    }
 
     #[inline(always)]
     pub fn pages(self) -> u32 {
-        field(self.0, 0, 28)
+        self.0 as u32
     }
 
-    /// The generation, in place.
     #[inline(always)]
-    pub fn generation(self) -> u64 {
-        self.0 & !(Self::ADVANCE - 1)
+    pub fn generation(self) -> u32 {
+        (self.0 >> 32) as u32
     }
 }
 
 /// Consecutive slots of one slab.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slots {
     /// The page after the slab's last.
     pub end: u32,
     /// How many slots before `end` the first one starts.
     pub back: u32,
     pub count: u32,
+}
+
+impl Slots {
+    pub const NONE: Self = Self {
+        end: 0,
+        back: 0,
+        count: 0,
+    };
 }

@@ -3,11 +3,11 @@
 //! A slot's bit means "freed". It is clear both while the slot lives and while a cursor still offers
 //! it, so issuing a fresh slot touches nothing here. Bits past the last slot are always set.
 
+use super::Core;
 use super::layout::Bin;
 use super::pages::Run;
 use super::records::{Claim, Descriptor, State, slots_in};
-use super::{Class, Core};
-use crate::platform::{Machine, Op, Order, bits, keep_loop};
+use crate::platform::{Machine, Op, Order, Word, afresh, bits, rolled};
 
 impl<M: Machine> Core<M> {
     /// Makes a slab with no slot freed, and returns how many slots it has.
@@ -24,7 +24,7 @@ impl<M: Machine> Core<M> {
         let words = slots.div_ceil(64);
         let (mut index, mut absent) = (words, !(u64::MAX >> (slots.wrapping_neg() % 64)));
         while index != 0 {
-            keep_loop();
+            index = rolled(index);
             index -= 1;
             self.0.store(shape.freed(claim.first, index), absent);
             absent = 0;
@@ -42,41 +42,29 @@ impl<M: Machine> Core<M> {
     /// Writes the descriptors of `run`, each `step` less than the one before.
     #[inline(always)]
     fn describe(self, run: Run, mut descriptor: u64, step: u64) {
-        let mut page = run.first;
+        let (shape, mut page) = (self.shape(), run.first);
         while page != run.end {
-            keep_loop();
-            self.0.store(self.shape().descriptor(page), descriptor);
+            page = rolled(page);
+            self.0.store(shape.descriptor(page), descriptor);
             (page, descriptor) = (page + 1, descriptor - step);
         }
     }
 
-    /// Marks the slots of `mask`, in word `index` of a slab, as freed. Returns those that already
+    /// Marks the slots of `mask`, in `word` of the slab at `page`, as freed. Returns those that already
     /// were, for which nothing changes.
     ///
     /// `alone` says that the slab has no other word.
     #[inline(always)]
-    pub(super) fn mark_freed(
-        self,
-        class: Class,
-        page: u32,
-        index: u32,
-        mask: u64,
-        alone: bool,
-    ) -> u64 {
+    pub(super) fn mark_freed(self, bin: Bin, page: u32, word: Word, mask: u64, alone: bool) -> u64 {
         // Releases the slots' contents to their next owner.
-        let old = self.0.update(
-            self.shape().freed(page, index),
-            Op::Or,
-            mask,
-            Order::Release,
-        );
+        let old = self.0.update(word, Op::Or, mask, Order::Release);
         let twice = old & mask;
         let complete = old | mask == u64::MAX;
         // With nothing set below the bits that lie past the last slot, the word had nothing freed.
         let first = !old & (!old).wrapping_add(1) == 0;
         if twice != mask && (first || complete) {
             if first && !(complete && alone) {
-                self.list(class, page);
+                self.list(bin.class(), page);
             }
             if complete {
                 self.drop_reference(page);
@@ -87,12 +75,12 @@ impl<M: Machine> Core<M> {
 
     /// Marks the last `count` of a slab's `slots` as freed. The caller owns them.
     #[inline(always)]
-    pub(super) fn give_back(self, class: Class, page: u32, slots: u32, count: u32) {
+    pub(super) fn give_back(self, bin: Bin, page: u32, slots: u32, count: u32) {
         let mut from = slots - count;
         while from < slots {
             let mask = bits::run(from % 64, (slots - from).min(64));
-            self.afresh()
-                .mark_freed(class, page, from / 64, mask, false);
+            let page = afresh(page);
+            self.mark_freed(bin, page, self.shape().freed(page, from / 64), mask, false);
             from = (from | 63) + 1;
         }
     }

@@ -1,13 +1,14 @@
 //! What a group's leader does to get slots, one step at a time. No step waits for another thread.
 
-use super::layout::Bin;
-use super::pages::Wanted;
+use super::layout::{Bin, RUN_ZONE};
+use super::pages::{Run, Wanted};
 use super::records::{Claim, Cursor, Descriptor, Slots};
 use super::{Core, policy};
 use crate::platform::{Machine, Op, Order};
 
 /// What a group that still wants slots does next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub enum Step {
     /// Draw from the cursor.
     Draw,
@@ -36,7 +37,7 @@ impl Outcome {
     #[inline(always)]
     pub fn nothing(next: Step) -> Self {
         Self {
-            slots: Slots::default(),
+            slots: Slots::NONE,
             next,
         }
     }
@@ -102,41 +103,51 @@ impl<M: Machine> Core<M> {
     /// taking them to the cursor, or a crowd would take a slab for each lane.
     #[inline(always)]
     fn provide(self, group: Group, step: Step) -> Outcome {
-        let class = group.bin.class();
         let (mut summaries, most) = match step {
             Step::Refill | Step::Own => self.plan(group, step),
             _ => (1, 0),
         };
-        let mut verdict = Cursor::RECYCLING;
+        let mut starved = false;
         let found = loop {
-            let found = self.afresh().recycle(class, group.count, summaries);
-            if found.is_some() || verdict == Cursor::STARVED {
+            let found = self.recycle(group.bin, group.count, summaries);
+            if found.count != 0 || starved {
                 break found;
             }
-            let this = self.afresh();
-            let least = this.shape().pages_for(class.size());
+            let least = self.shape().pages_for(group.bin.class().size());
             if step == Step::Recycle {
-                return this.reopen(group.bin);
+                return self.reopen(group.bin);
             }
             let wanted = Wanted {
                 least,
                 most: most.max(least),
                 align: 1,
             };
-            match this.obtain(this.any_zone(), wanted, step != Step::Scavenge) {
-                Some(_) if step == Step::Scavenge => return self.afresh().reopen(group.bin),
-                Some(claim) => return self.afresh().issue_slab(group, claim, step == Step::Refill),
-                None => (summaries, verdict) = (self.afresh().shape().summaries(), Cursor::STARVED),
+            let claim = self.obtain(false, wanted, step != Step::Scavenge);
+            if claim.pages == 0 {
+                (summaries, starved) = (self.shape().summaries(), true);
+            } else if step == Step::Scavenge {
+                return self.reopen(group.bin);
+            } else {
+                return self.issue_slab(group, claim, step == Step::Refill);
             }
         };
         if step == Step::Refill {
+            let closed = if starved {
+                Cursor::STARVED
+            } else {
+                Cursor::RECYCLING
+            };
             self.0
-                .update(group.bin.cursor(), Op::Swap, verdict.0, Order::Relaxed);
+                .update(group.bin.cursor(), Op::Swap, closed.0, Order::Relaxed);
         }
-        found.map_or(Outcome::nothing(Step::Fail), |slots| Outcome {
-            slots,
-            next: Step::Recycle,
-        })
+        Outcome {
+            slots: found,
+            next: if found.count == 0 {
+                Step::Fail
+            } else {
+                Step::Recycle
+            },
+        }
     }
 
     /// How many summary words to try before taking pages, and how many pages to take.
@@ -193,9 +204,9 @@ impl<M: Machine> Core<M> {
             // A search could now get these pages back from the cursor.
             self.advance(claim.zone, 0);
         } else {
-            self.give_back(class, claim.first, slots, slots - count);
+            self.give_back(bin, claim.first, slots, slots - count);
         }
-        let own = policy::takes_own_slab(self.afresh().shape(), class, group.count - count);
+        let own = policy::takes_own_slab(self.shape(), class, group.count - count);
         Outcome {
             slots: Slots {
                 end,
@@ -206,33 +217,45 @@ impl<M: Machine> Core<M> {
         }
     }
 
-    /// Finds pages, trying ever harder. If `take` is set, it claims them and charges `zone`.
+    /// Finds pages, trying ever harder. If `take` is set, it claims and charges them: as a `whole`
+    /// block, or else for a slab.
     #[inline(always)]
-    pub(super) fn obtain(self, zone: u32, wanted: Wanted, take: bool) -> Option<Claim> {
-        let charged = if take { wanted.most } else { 0 };
-        let charge = self.charge(zone, charged);
-        let mut claim = if take {
-            self.claim_guess(charge, wanted)
-        } else {
-            None
-        };
-        if claim.is_none() && !self.afresh().known_full(wanted.least) {
-            let run = if take {
-                self.afresh().claim_nearby(charge, wanted)
-            } else {
-                None
-            };
-            claim = run
-                .or_else(|| self.afresh().search(wanted, take))
-                .map(|run| Claim {
+    pub(super) fn obtain(self, whole: bool, wanted: Wanted, take: bool) -> Claim {
+        let zone = || if whole { RUN_ZONE } else { self.any_zone() };
+        if take {
+            let charge = self.charge(zone(), wanted.most);
+            let mut run = self.claim_guess(charge, wanted);
+            let mut kept = wanted.most;
+            if run.is_empty() {
+                if !self.known_full(wanted.least) {
+                    run = self.claim_nearby(charge, wanted);
+                }
+                kept = run.pages();
+            }
+            self.settle(charge, wanted.most, kept);
+            if kept != 0 {
+                return Claim {
                     first: run.first,
                     pages: run.pages(),
-                    zone,
-                    charge: run.pages().min(charged),
-                });
+                    zone: charge.zone,
+                    charge: kept,
+                };
+            }
         }
-        self.afresh()
-            .settle(charge, charged, claim.map_or(0, |claim| claim.charge));
-        claim
+        let run = if self.known_full(wanted.least) {
+            Run::NONE
+        } else {
+            self.search(wanted, take)
+        };
+        let zone = zone();
+        if take && !run.is_empty() {
+            self.settle(self.charge(zone, run.pages()), run.pages(), run.pages());
+        }
+        Claim {
+            first: run.first,
+            pages: run.pages(),
+            zone,
+            charge: run.pages(),
+        }
     }
 }

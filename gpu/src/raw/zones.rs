@@ -6,7 +6,7 @@
 //! pick one at random, so all advance together. Only the page map says who owns a page.
 
 use super::pages::{Run, Wanted};
-use super::records::{Claim, Usage};
+use super::records::Usage;
 use super::{Core, layout};
 use crate::platform::{Machine, Op, Order};
 
@@ -97,9 +97,9 @@ impl<M: Machine> Core<M> {
         }
     }
 
-    /// Claims the pages that the charge itself points at.
+    /// Claims the pages that the charge itself points at, if they are free.
     #[inline(always)]
-    pub(super) fn claim_guess(self, charge: Charge, wanted: Wanted) -> Option<Claim> {
+    pub(super) fn claim_guess(self, charge: Charge, wanted: Wanted) -> Run {
         let (mut depth, mut pages) = (charge.before, wanted.most);
         let in_stripe = STRIPE - depth % STRIPE;
         if charge.zone != layout::RUN_ZONE && self.shape().zones() > 1 && in_stripe < pages {
@@ -114,17 +114,17 @@ impl<M: Machine> Core<M> {
         let fits = pages >= wanted.least
             && first + pages <= charge.capacity
             && first & (wanted.align - 1) == 0;
-        (fits && self.claim(Run::new(first, pages))).then_some(Claim {
-            first,
-            pages,
-            zone: charge.zone,
-            charge: wanted.most,
-        })
+        let run = Run::new(first, pages);
+        if fits && self.claim(run) {
+            run
+        } else {
+            Run::NONE
+        }
     }
 
     /// Tries a few places: in turn among the zone's older pages, and in a widening band beyond them.
     #[inline(always)]
-    pub(super) fn claim_nearby(self, charge: Charge, wanted: Wanted) -> Option<Run> {
+    pub(super) fn claim_nearby(self, charge: Charge, wanted: Wanted) -> Run {
         let mut probe = 0;
         while probe < PROBES {
             let noise = self.0.noise();
@@ -145,13 +145,12 @@ impl<M: Machine> Core<M> {
                 first,
                 end: (first + 64 + wanted.most).min(charge.capacity),
             };
-            if let Some(run) = self.afresh().find(within, Wanted { least, ..wanted })
-                && self.afresh().claim(run)
-            {
-                return Some(run);
+            let run = self.find(within, Wanted { least, ..wanted });
+            if !run.is_empty() && self.claim(run) {
+                return run;
             }
             probe += 1;
         }
-        None
+        Run::NONE
     }
 }
