@@ -1,0 +1,223 @@
+//! The warp-aggregated paths, on the simulator.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use warpheap::raw::{Core, Faults, Fit, Geometry, Shape};
+use warpheap_verify::sim::{Clock, Gpu, Lane};
+use warpheap_verify::solo::Solo;
+use warpheap_verify::{at_rest, each_seed, effort};
+
+const SIZES: [u64; 12] = [1, 16, 48, 64, 100, 256, 640, 1024, 1200, 4096, 7000, 20_000];
+
+#[derive(Clone, Copy, Debug)]
+struct Block {
+    heap: usize,
+    offset: u64,
+    bytes: u64,
+}
+
+/// The last use of 16 bytes.
+#[derive(Clone, Copy, Default)]
+struct Unit {
+    live: bool,
+    thread: usize,
+    epoch: u32,
+}
+
+/// What the kernels did, to be set against what the heaps say.
+struct Ledger {
+    gpu: Rc<Gpu>,
+    units: RefCell<Vec<Vec<Unit>>>,
+    /// Blocks that any thread may take over, and what their last owner knew.
+    shared: RefCell<Vec<(Block, Clock)>>,
+    failed: Cell<u64>,
+    bad_frees: Cell<u64>,
+}
+
+impl Ledger {
+    /// Two heaps whose shapes are rich for their size, so that a few warps reach every path.
+    fn new(seed: u64) -> Rc<Self> {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut heap = |base| {
+            let (pages, shard_shift) = rng.choice([(9, 0), (70, 1), (200, 0), (600, 4), (6000, 1)]).unwrap();
+            Solo::new(Geometry { shape: Shape::new(rng.u32(10..12), shard_shift, pages), pages }, base, 0)
+        };
+        // The bases differ only in their upper halves.
+        let heaps = vec![heap(1 << 40), heap(1 << 41)];
+        let units = heaps.iter().map(|heap| vec![Unit::default(); heap.geometry.data_bytes() as usize / 16]);
+        Rc::new(Self {
+            units: RefCell::new(units.collect()),
+            gpu: Gpu::new(heaps, rng.usize(1..=4), seed),
+            shared: RefCell::default(),
+            failed: Cell::new(0),
+            bad_frees: Cell::new(0),
+        })
+    }
+
+    fn launch(self: &Rc<Self>, kernel: impl Fn(&Self, Lane<'_>) + 'static) {
+        let ledger = self.clone();
+        self.gpu.launch(move |lane| kernel(&ledger, lane));
+        let live = self.gpu.heaps.iter().map(|heap| at_rest::live(heap, heap.geometry).0);
+        assert_eq!(live.sum::<u64>(), self.shared.borrow().len() as u64, "live blocks");
+        let faults = || self.gpu.heaps.iter().map(Faults::read);
+        assert_eq!(faults().map(Faults::failed).sum::<u64>(), self.failed.get(), "failures");
+        assert_eq!(faults().map(|faults| faults.bad_frees).sum::<u64>(), self.bad_frees.get(), "bad frees");
+    }
+
+    /// Writes the whole block, which must be `was_live`, and leaves it `live`.
+    fn write(&self, lane: Lane<'_>, block: Block, was_live: bool, live: bool) {
+        let (now, thread) = (lane.now(), lane.thread);
+        for unit in &mut self.units.borrow_mut()[block.heap][block.offset as usize / 16..][..block.bytes as usize / 16] {
+            assert_eq!(unit.live, was_live, "overlap: {block:?}");
+            assert!(unit.epoch <= now.epoch(unit.thread), "race: the last owner may still write {block:?}");
+            *unit = Unit { live, thread, epoch: now.epoch(thread) };
+        }
+    }
+
+    fn alloc(&self, lane: Lane<'_>, size: u64, align: u64) -> Option<Block> {
+        let Some(offset) = Core(lane).alloc(size, align) else {
+            self.failed.update(|failed| failed + 1);
+            return None;
+        };
+        let shape = self.gpu.heaps[lane.heap].geometry.shape;
+        let block = Block { heap: lane.heap, offset, bytes: Fit::of(shape, size, align).bytes(shape).unwrap() };
+        assert_eq!(offset % align, 0, "misaligned: {block:?}");
+        self.write(lane, block, false, true);
+        Some(block)
+    }
+
+    fn address(&self, block: Block) -> u64 {
+        self.gpu.heaps[block.heap].base + block.offset
+    }
+
+    fn free(&self, lane: Lane<'_>, block: Block) {
+        self.write(lane, block, true, false);
+        Core(lane.on(block.heap)).free(self.address(block));
+    }
+
+    fn free_badly(&self, lane: Lane<'_>, address: u64) {
+        self.bad_frees.update(|bad| bad + 1);
+        Core(lane).free(address);
+    }
+
+    fn share(&self, lane: Lane<'_>, block: Block) {
+        self.shared.borrow_mut().push((block, lane.now()));
+    }
+
+    fn take_over(&self, lane: Lane<'_>) -> Option<Block> {
+        let (block, clock) = self.shared.borrow_mut().pop()?;
+        lane.learn(&clock);
+        Some(block)
+    }
+
+    /// Frees what is left, and checks that the heaps are as new.
+    fn finish(self: &Rc<Self>) {
+        self.launch(|ledger, lane| {
+            while let Some(block) = ledger.take_over(lane) {
+                ledger.free(lane, block);
+            }
+        });
+        self.gpu.heaps.iter().for_each(|heap| at_rest::assert_as_new(heap, heap.geometry));
+    }
+}
+
+#[test]
+fn any_mix_of_calls_keeps_blocks_apart_and_ordered() {
+    each_seed(effort(40, 4000), |seed| {
+        let ledger = Ledger::new(seed);
+        for launch in 0..2 {
+            ledger.launch(move |ledger, lane| {
+                // A warp's lanes make the same choices, but for those that go their own way.
+                let mut rng = fastrand::Rng::with_seed(seed << 8 | launch << 4 | (lane.thread / 32) as u64);
+                let own_way = rng.choice([0, 0, 2, 16, 32]).unwrap();
+                if ledger.gpu.below(32) < own_way {
+                    rng.seed(ledger.gpu.below(1 << 30) as u64);
+                }
+                let mut held: Vec<Block> = Vec::new();
+                for _ in 0..rng.u32(0..12) {
+                    let (size, heap) = (rng.choice(SIZES).unwrap(), usize::from(rng.u32(..4) == 0));
+                    let align = if rng.u32(..8) == 0 { 1 << rng.u32(5..=12) } else { 16 };
+                    match (rng.u32(..10), held.last().copied()) {
+                        (0..3, Some(_)) => ledger.free(lane, held.pop().unwrap()),
+                        (3, Some(block)) if align == 16 => ledger.free_badly(lane.on(block.heap), ledger.address(block) + 8),
+                        (3, Some(block)) => ledger.free_badly(lane.on(1 - block.heap), ledger.address(block)),
+                        (4, _) => held.extend(ledger.take_over(lane)),
+                        _ => held.extend(ledger.alloc(lane.on(heap), size, align)),
+                    }
+                }
+                held.into_iter().for_each(|block| ledger.share(lane, block));
+            });
+        }
+        ledger.finish();
+    });
+}
+
+#[test]
+fn scratch_is_handed_from_owner_to_owner() {
+    each_seed(effort(12, 1000), |seed| {
+        let ledger = Ledger::new(seed);
+        ledger.launch(move |ledger, lane| {
+            for round in 0..6 {
+                let size = SIZES[(seed as usize + round / 3) % SIZES.len()];
+                if let Some(block) = ledger.alloc(lane, size, 16) {
+                    ledger.free(lane, block);
+                }
+            }
+        });
+        ledger.finish();
+    });
+}
+
+#[test]
+fn a_crowd_that_runs_out_leaves_little_behind() {
+    each_seed(effort(8, 500), |seed| {
+        let ledger = Ledger::new(seed);
+        let heap = &ledger.gpu.heaps[0];
+        let size = (heap.geometry.data_bytes() / 300).next_multiple_of(16);
+        ledger.launch(move |ledger, lane| {
+            while let Some(block) = ledger.alloc(lane, size, 16) {
+                ledger.share(lane, block);
+            }
+        });
+        // With no other call in flight, `None` means full.
+        ledger.launch(move |ledger, lane| {
+            while lane.thread == 0
+                && let Some(block) = ledger.alloc(lane, size, 16)
+            {
+                ledger.share(lane, block);
+            }
+        });
+        assert!(!at_rest::has_room(heap, heap.geometry, size, 16));
+        assert!(ledger.shared.borrow().len() >= 180, "300 blocks would fit with no waste");
+        ledger.finish();
+    });
+}
+
+#[test]
+fn of_two_frees_of_a_block_one_counts_as_bad() {
+    each_seed(effort(12, 1000), |seed| {
+        let ledger = Ledger::new(seed);
+        ledger.launch(move |ledger, lane| {
+            if let Some(block) = ledger.alloc(lane, SIZES[seed as usize % SIZES.len()], 16) {
+                ledger.share(lane, block);
+            }
+        });
+        let mut blocks: Vec<Block> = ledger.shared.take().into_iter().map(|(block, _)| block).collect();
+        blocks.sort_by_key(|block| block.offset);
+        // The second free comes from the next lane, from further along the warp, or from another warp.
+        let distance = [1, 7, 32][seed as usize % 3];
+        let threads = ledger.gpu.threads();
+        ledger.launch(move |ledger, lane| {
+            let turns = (lane.thread..blocks.len().next_multiple_of(distance) * 2).step_by(threads);
+            for turn in turns {
+                let Some(&block) = blocks.get(turn / (2 * distance) * distance + turn % distance) else { continue };
+                if turn / distance % 2 == 0 {
+                    ledger.free(lane, block);
+                } else {
+                    ledger.free_badly(lane, ledger.address(block));
+                }
+            }
+        });
+        ledger.finish();
+    });
+}
