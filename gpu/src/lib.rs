@@ -4,6 +4,12 @@
 //! runs on CPU threads, so device code can be unit-tested without a GPU.
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
+// For the one symbol that rust-cuda lacks; see `global/hooks.rs`.
+#![cfg_attr(
+    target_feature = "compute_50",
+    feature(linkage, rustc_attrs),
+    allow(internal_features)
+)]
 
 #[cfg(all(feature = "std", not(target_arch = "nvptx64")))]
 extern crate std;
@@ -12,6 +18,8 @@ mod arenas;
 #[doc(hidden)]
 pub mod beacon;
 mod containers;
+#[doc(hidden)]
+pub mod global;
 mod handle;
 mod heap;
 #[doc(hidden)]

@@ -1,13 +1,19 @@
 //! Compiling the kernels to PTX, with either compiler.
 
-use crate::{root, shell, tools};
+use crate::{root, rust_cuda, shell, tools};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use warpheap_build::Ptx;
-use xshell::cmd;
 
 /// The PTX modules. Each is the kernel crate built with the feature of that name.
-pub const MODULES: &[&str] = &["tests", "examples", "bench", "bench-builtin", "bench-bump"];
+pub const MODULES: &[&str] = &[
+    "tests",
+    "examples",
+    "global",
+    "bench",
+    "bench-builtin",
+    "bench-bump",
+];
 
 /// The modules that are named, or all if none is.
 pub fn or_all(named: &[String]) -> Vec<&str> {
@@ -58,14 +64,7 @@ impl Target {
                     .build()?;
                 sh.copy_file(built, &ptx)?;
             }
-            Backend::RustCuda => {
-                let arch = &self.arch;
-                cmd!(
-                    sh,
-                    "cargo run --manifest-path tests/rust-cuda/Cargo.toml -- {module} {arch} {ptx}"
-                )
-                .run()?;
-            }
+            Backend::RustCuda => rust_cuda::build(module, &ptx)?,
         }
         Ok(ptx)
     }

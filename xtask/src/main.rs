@@ -3,6 +3,7 @@
 mod bundle;
 mod kernels;
 mod ptxas;
+mod rust_cuda;
 mod suite;
 mod tools;
 

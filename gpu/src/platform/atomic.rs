@@ -176,3 +176,12 @@ impl AtomicU32 {
         before == 1
     }
 }
+
+impl AtomicU64 {
+    /// Reads a word that does not change during a launch, so that the SM's own cache may serve it.
+    #[inline(always)]
+    pub(crate) fn peek_unchanging(&self) -> u64 {
+        operation!(self, reg64, "ld.u64 {}, [{}];", [], |word| word
+            .load(Relaxed))
+    }
+}

@@ -13,6 +13,8 @@ pub mod random;
 pub mod bench;
 #[cfg(any(feature = "examples", not(target_os = "cuda")))]
 pub mod examples;
+#[cfg(any(feature = "global", not(target_os = "cuda")))]
+pub mod global;
 #[cfg(any(feature = "tests", not(target_os = "cuda")))]
 pub mod tests;
 

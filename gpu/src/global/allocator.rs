@@ -1,0 +1,126 @@
+//! The static through which a module finds its heap.
+
+use crate::Heap;
+use crate::atomic::AtomicU64;
+use core::alloc::{GlobalAlloc, Layout};
+use core::ptr::{self, NonNull};
+
+const MOST_ALIGNMENT: u32 = 4096;
+
+/// The layout for a request that states only its size.
+///
+/// A type's size is a multiple of its alignment, so the size's lowest set bit is enough for any
+/// value or array. Asking for it wastes nothing: the size's own class is a multiple of it too.
+#[inline(always)]
+pub fn layout_of_size(size: usize) -> Layout {
+    let low = size as u32 | MOST_ALIGNMENT;
+    let align = if size == 0 {
+        1
+    } else {
+        low & low.wrapping_neg()
+    };
+    // No heap is this large, so the request still fails, and is counted.
+    let size = size.min(isize::MAX as usize & !(MOST_ALIGNMENT as usize - 1));
+    // SAFETY: one bit is set in `align`, and `size` rounds up to no more than the bound above.
+    unsafe { Layout::from_size_align_unchecked(size, align as usize) }
+}
+
+/// The type of `WARPHEAP_GLOBAL`, which the host reads and writes as two `u64`s.
+#[repr(C)]
+pub struct GlobalHeap {
+    /// The attached heap's bits, or 0. Only the host changes it, between launches.
+    heap: AtomicU64,
+    /// Allocations that failed because no heap was attached.
+    refused: AtomicU64,
+}
+
+impl GlobalHeap {
+    /// The name of the static.
+    pub const SYMBOL: &str = "WARPHEAP_GLOBAL";
+
+    /// With no heap attached.
+    pub const fn detached() -> Self {
+        Self {
+            heap: AtomicU64::new(0),
+            refused: AtomicU64::new(0),
+        }
+    }
+
+    /// With a heap, for tests on the CPU.
+    pub fn attached(heap: Heap<'static>) -> Self {
+        Self {
+            heap: AtomicU64::new(heap.to_bits()),
+            refused: AtomicU64::new(0),
+        }
+    }
+
+    /// How many allocations failed because no heap was attached.
+    pub fn refused(&self) -> u64 {
+        self.refused.peek()
+    }
+
+    #[inline(always)]
+    fn heap(&self) -> Option<Heap<'_>> {
+        let bits = self.heap.peek_unchanging();
+        // SAFETY: the host attaches only a live heap, and detaches it before dropping it.
+        (bits != 0).then(|| unsafe { Heap::from_bits(bits) })
+    }
+
+    #[inline(always)]
+    fn with_heap(&self, allocate: impl FnOnce(Heap<'_>) -> Option<NonNull<u8>>) -> *mut u8 {
+        let Some(heap) = self.heap() else {
+            self.refused.fetch_add(1);
+            return ptr::null_mut();
+        };
+        allocate(heap).map_or(ptr::null_mut(), NonNull::as_ptr)
+    }
+
+    /// C's `malloc`, with the alignment of [`layout_of_size`].
+    #[inline(always)]
+    pub fn malloc(&self, size: usize) -> *mut u8 {
+        self.with_heap(|heap| heap.alloc(layout_of_size(size)))
+    }
+
+    /// C's `free`.
+    ///
+    /// # Safety
+    /// As for [`Heap::free`], unless `block` is null.
+    #[inline(always)]
+    pub unsafe fn free(&self, block: *mut u8) {
+        if let (Some(heap), Some(block)) = (self.heap(), NonNull::new(block)) {
+            // SAFETY: the caller's promise.
+            unsafe { heap.free(block) }
+        }
+    }
+}
+
+// SAFETY: the heap's blocks never overlap, have the layout's size and alignment, and keep their
+// bytes when resized. Nothing here unwinds.
+unsafe impl GlobalAlloc for GlobalHeap {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        self.with_heap(|heap| heap.alloc(layout))
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        self.with_heap(|heap| heap.alloc_zeroed(layout))
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, _: Layout) {
+        // SAFETY: the caller gives up a block of this allocator.
+        unsafe { self.free(block) }
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the caller owns the block, and promises that the new layout is valid.
+        self.with_heap(|heap| unsafe {
+            heap.realloc(
+                NonNull::new(block)?,
+                Layout::from_size_align_unchecked(size, layout.align()),
+            )
+        })
+    }
+}

@@ -1,0 +1,56 @@
+//! Building with whatever rust-cuda the user has set up.
+
+use crate::shell;
+use anyhow::{Result, ensure};
+use std::{env, path::Path};
+use xshell::{Shell, cmd};
+
+const BUILDER: &str = "tests/rust-cuda";
+/// The example project, as a user would write it.
+pub const EXAMPLE: &str = "docs/examples/rust-cuda";
+
+const NOT_SET_UP: &str = "\
+rust-cuda is not set up: cuda_builder resolves to its 2022 release, which makes PTX only with a
+2021 nightly. Name your checkout of rust-cuda in Cargo's config.toml,
+
+    [patch.crates-io]
+    cuda_builder.path = \"RUST_CUDA/crates/cuda_builder\"
+    cuda_std.path = \"RUST_CUDA/crates/cuda_std\"
+
+and run this with the nightly that it pins. docs/rust-cuda.md has the steps.";
+
+/// Compiles a module of the kernels, for cuda_builder's default architecture.
+pub fn build(module: &str, ptx: &Path) -> Result<()> {
+    let (sh, flags) = project(BUILDER)?;
+    Ok(cmd!(sh, "cargo run {flags...} -- {module} {ptx}")
+        .ignore_stdout()
+        .run()?)
+}
+
+/// Builds the example project into the program `out/rust-cuda-example`.
+pub fn build_example(out: &Path) -> Result<()> {
+    let out = shell()?.create_dir(out)?;
+    let (sh, flags) = project(EXAMPLE)?;
+    cmd!(
+        sh,
+        "cargo build {flags...} --target-dir target --config profile.dev.strip=true"
+    )
+    .run()?;
+    Ok(sh.copy_file("target/debug/rust-cuda-example", out)?)
+}
+
+/// A shell in a project that uses cuda_builder, and the flags with which cargo builds it.
+fn project(folder: &str) -> Result<(Shell, Option<&'static str>)> {
+    let sh = shell()?;
+    sh.change_dir(folder);
+    // Cargo prints a package's source in brackets, unless that is the registry.
+    let builder = cmd!(sh, "cargo tree --quiet --package cuda_builder --depth 0").read()?;
+    ensure!(builder.contains('('), NOT_SET_UP);
+    let libraries = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let is_built =
+        env::split_paths(&libraries).any(|dir| dir.join("librustc_codegen_nvvm.so").exists());
+    Ok((
+        sh,
+        (!is_built).then_some("--features=cuda_builder/rustc_codegen_nvvm"),
+    ))
+}
