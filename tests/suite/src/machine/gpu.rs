@@ -80,7 +80,9 @@ impl Machine {
     /// Loads a PTX or cubin file as the module `name`, in place of any before it.
     pub(crate) fn load_module(&self, name: &str, file: &Path) -> Result<()> {
         let module = if file.extension() == Some("cubin".as_ref()) {
-            Module::load_cubin(self.gpu(), &fs::read(file).with_context(|| missing(file))?)
+            let image = fs::read(file).with_context(|| missing(file))?;
+            // SAFETY: the file is ptxas's whole output.
+            unsafe { Module::load_cubin(self.gpu(), &image) }
         } else {
             Module::load(&fs::read_to_string(file).with_context(|| missing(file))?)
         };
