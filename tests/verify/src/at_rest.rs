@@ -6,12 +6,15 @@ use warpheap::raw::{Core, Fit, Geometry, PageUse, audit, census};
 /// Audits the heap, and returns its live blocks and their bytes.
 pub fn live(words: impl Words, geometry: Geometry) -> (u64, u64) {
     audit(words, geometry).unwrap_or_else(|violation| panic!("{violation}"));
-    (0..geometry.pages).fold((0, 0), |(blocks, bytes), page| match census(words, geometry.shape, page) {
-        PageUse::Slab { class, live, .. } => {
-            (blocks + u64::from(live), bytes + u64::from(live) * u64::from(class.size()))
+    (0..geometry.pages).fold((0, 0), |(blocks, bytes), page| {
+        match census(words, geometry.shape, page) {
+            PageUse::Slab { class, live, .. } => (
+                blocks + u64::from(live),
+                bytes + u64::from(live) * u64::from(class.size()),
+            ),
+            PageUse::Run { pages } => (blocks + 1, bytes + geometry.shape.offset(pages)),
+            PageUse::Free | PageUse::Inside => (blocks, bytes),
         }
-        PageUse::Run { pages } => (blocks + 1, bytes + geometry.shape.offset(pages)),
-        PageUse::Free | PageUse::Inside => (blocks, bytes),
     })
 }
 
@@ -26,7 +29,9 @@ pub fn has_room(words: impl Words, geometry: Geometry, size: u64, align: u64) ->
     let (mut page, mut gap_start) = (0, 0u32);
     while page < geometry.pages {
         let (pages, in_use) = match census(words, shape, page) {
-            PageUse::Slab { class, live, slots, .. } if Some(class) == wanted && live < slots => return true,
+            PageUse::Slab {
+                class, live, slots, ..
+            } if Some(class) == wanted && live < slots => return true,
             PageUse::Slab { pages, live, .. } => (pages, live != 0),
             PageUse::Run { pages } => (pages, true),
             PageUse::Free | PageUse::Inside => (1, false),
@@ -45,7 +50,15 @@ pub fn has_room(words: impl Words, geometry: Geometry, size: u64, align: u64) ->
 pub fn assert_as_new(machine: impl Machine, geometry: Geometry) {
     assert_eq!(live(machine, geometry), (0, 0), "blocks are left");
     // Alignment beyond a page makes even a tiny heap's block a run.
-    assert_eq!(Core(machine).alloc(geometry.data_bytes(), 4096), Some(0), "the heap is not whole again");
+    assert_eq!(
+        Core(machine).alloc(geometry.data_bytes(), 4096),
+        Some(0),
+        "the heap is not whole again"
+    );
     Core(machine).free(machine.bits() & !4095);
-    assert_eq!(live(machine, geometry), (0, 0), "the whole heap did not come back");
+    assert_eq!(
+        live(machine, geometry),
+        (0, 0),
+        "the whole heap did not come back"
+    );
 }

@@ -10,14 +10,23 @@ use warpheap::platform::Op;
 
 /// `quick` normally, and `long` under `cargo xtask verify`.
 pub fn effort<T>(quick: T, long: T) -> T {
-    if std::env::var("WARPHEAP_VERIFY").is_ok_and(|effort| effort == "long") { long } else { quick }
+    if std::env::var("WARPHEAP_VERIFY").is_ok_and(|effort| effort == "long") {
+        long
+    } else {
+        quick
+    }
 }
 
 /// Runs `case` on `count` seeds. A failure names the seed that replays it.
 pub fn each_seed(count: u64, case: impl Fn(u64) + std::panic::RefUnwindSafe) {
-    let only = std::env::var("WARPHEAP_SEED").ok().map(|seed| seed.parse().expect("WARPHEAP_SEED is a number"));
+    let only = std::env::var("WARPHEAP_SEED")
+        .ok()
+        .map(|seed| seed.parse().expect("WARPHEAP_SEED is a number"));
     for seed in only.map_or(0..count, |seed| seed..seed + 1) {
-        assert!(std::panic::catch_unwind(|| case(seed)).is_ok(), "replay with WARPHEAP_SEED={seed}");
+        assert!(
+            std::panic::catch_unwind(|| case(seed)).is_ok(),
+            "replay with WARPHEAP_SEED={seed}"
+        );
     }
 }
 

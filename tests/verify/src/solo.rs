@@ -22,20 +22,32 @@ impl Solo {
     pub fn new(geometry: Geometry, base: u64, seed: u64) -> Self {
         let noise = RefCell::new(fastrand::Rng::with_seed(seed));
         let words = RefCell::new(vec![0; geometry.metadata_words() as usize]);
-        let mut heap = Self { geometry, base, home: Cell::new(0), words, noise };
+        let mut heap = Self {
+            geometry,
+            base,
+            home: Cell::new(0),
+            words,
+            noise,
+        };
         heap.grow(geometry);
         heap
     }
 
     /// A fresh heap of `bytes`.
     pub fn of(bytes: u64, seed: u64) -> Self {
-        Self::new(Geometry::new(bytes).expect("the size is within limits"), 1 << 44, seed)
+        Self::new(
+            Geometry::new(bytes).expect("the size is within limits"),
+            1 << 44,
+            seed,
+        )
     }
 
     /// Grows the heap as the host does.
     pub fn grow(&mut self, geometry: Geometry) {
         self.geometry = geometry;
-        self.words.get_mut().resize(geometry.metadata_words() as usize, 0);
+        self.words
+            .get_mut()
+            .resize(geometry.metadata_words() as usize, 0);
         for (word, value) in geometry.capacity_words() {
             (&*self).store(word, value);
         }
@@ -43,7 +55,9 @@ impl Solo {
 
     /// The address of a new block.
     pub fn alloc(&self, size: u64, align: u64) -> Option<u64> {
-        Core(self).alloc(size, align).map(|offset| self.base + offset)
+        Core(self)
+            .alloc(size, align)
+            .map(|offset| self.base + offset)
     }
 
     /// Frees a block.

@@ -4,7 +4,7 @@
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::{AtomicU64, Ordering, fence};
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 use warpheap::platform::{Machine, Op, Order, Word, Words};
 use warpheap::raw::layout::{self, Bin};
 use warpheap::raw::{Class, Core, Faults, Fit, Geometry, Shape};
@@ -33,29 +33,61 @@ struct Model {
     payload: Vec<UnsafeCell<bool>>,
 }
 
+// SAFETY: loom runs its threads one at a time, on one thread of the system.
+unsafe impl Sync for Model {}
+
 impl Model {
     fn new(plain: Solo) -> Self {
         let Geometry { shape, pages } = plain.geometry;
-        let mut words = vec![layout::NO_RUN, layout::zone_usage(0), layout::zone_usage(layout::RUN_ZONE)];
+        let mut words = vec![
+            layout::NO_RUN,
+            layout::zone_usage(0),
+            layout::zone_usage(layout::RUN_ZONE),
+        ];
         for class in [QUARTER, HALF, PAGE].map(|size| Class::of(size as u32)) {
             words.extend([Bin::new(0, class).cursor(), shape.summary(0, class)]);
-            words.extend((0..pages.div_ceil(64)).flat_map(|group| [shape.listing(group, class), shape.page_map(group)]));
+            words.extend(
+                (0..pages.div_ceil(64))
+                    .flat_map(|group| [shape.listing(group, class), shape.page_map(group)]),
+            );
         }
-        words.extend((0..pages).flat_map(|page| [shape.descriptor(page), shape.state(page), shape.freed(page, 0)]));
-        let watched = words.into_iter().map(|word| (word.0, AtomicU64::new((&plain).load(word)))).collect();
-        Self { plain, watched, payload: (0..pages * 4).map(|_| UnsafeCell::new(false)).collect() }
+        words.extend((0..pages).flat_map(|page| {
+            [
+                shape.descriptor(page),
+                shape.state(page),
+                shape.freed(page, 0),
+            ]
+        }));
+        let watched = words
+            .into_iter()
+            .map(|word| (word.0, AtomicU64::new((&plain).load(word))))
+            .collect();
+        Self {
+            plain,
+            watched,
+            payload: (0..pages * 4).map(|_| UnsafeCell::new(false)).collect(),
+        }
     }
 
     /// Loom fails the test if this write is not ordered after the last one.
     fn mark(&self, block: Block, live: bool) {
-        for quarter in &self.payload[(block.offset / QUARTER) as usize..][..(block.size / QUARTER) as usize] {
+        for quarter in
+            &self.payload[(block.offset / QUARTER) as usize..][..(block.size / QUARTER) as usize]
+        {
             // SAFETY: loom runs one thread at a time.
-            assert_ne!(quarter.with_mut(|cell| unsafe { cell.replace(live) }), live, "overlap: {block:?}");
+            assert_ne!(
+                quarter.with_mut(|cell| unsafe { cell.replace(live) }),
+                live,
+                "overlap: {block:?}"
+            );
         }
     }
 
     fn alloc(&self, size: u64) -> Option<Block> {
-        let block = Block { offset: Core(self).alloc(size, 16)?, size };
+        let block = Block {
+            offset: Core(self).alloc(size, 16)?,
+            size,
+        };
         self.mark(block, true);
         Some(block)
     }
@@ -68,7 +100,10 @@ impl Model {
 
 impl Words for &Model {
     fn load(self, word: Word) -> u64 {
-        self.watched.get(&word.0).map_or_else(|| (&self.plain).load(word), |atomic| atomic.load(Ordering::Relaxed))
+        self.watched.get(&word.0).map_or_else(
+            || (&self.plain).load(word),
+            |atomic| atomic.load(Ordering::Relaxed),
+        )
     }
 }
 
@@ -98,8 +133,12 @@ impl Machine for &Model {
     }
 
     fn replace(self, word: Word, expected: u64, new: u64) -> u64 {
-        let (Ok(old) | Err(old)) =
-            self.watched[&word.0].compare_exchange(expected, new, Ordering::Acquire, Ordering::Acquire);
+        let (Ok(old) | Err(old)) = self.watched[&word.0].compare_exchange(
+            expected,
+            new,
+            Ordering::Acquire,
+            Ordering::Acquire,
+        );
         old
     }
 
@@ -131,33 +170,55 @@ fn check(pages: u32, first: &'static [u64], actors: [Actor; 2], bad_frees: u64) 
     builder.preemption_bound = Some(effort(2, 3));
     builder.max_branches = 20_000;
     builder.check(move || {
-        let geometry = Geometry { shape: Shape::new(10, 0, pages), pages };
+        let geometry = Geometry {
+            shape: Shape::new(10, 0, pages),
+            pages,
+        };
         let plain = Solo::new(geometry, 1 << 40, 0);
-        let allocate = |&size| Block { offset: Core(&plain).alloc(size, 16).expect("the setup fits"), size };
-        let blocks: Rc<[Block]> = first.iter().map(allocate).collect();
-        let heap = Rc::new(Model::new(plain));
+        let allocate = |&size| Block {
+            offset: Core(&plain).alloc(size, 16).expect("the setup fits"),
+            size,
+        };
+        let blocks: Arc<[Block]> = first.iter().map(allocate).collect();
+        let heap = Arc::new(Model::new(plain));
         blocks.iter().for_each(|&block| heap.mark(block, true));
 
         let threads = actors.map(|actor| {
             let (heap, blocks) = (heap.clone(), blocks.clone());
             // Unoptimised, the slow path needs more than loom's default stack.
-            loom::thread::Builder::new().stack_size(1 << 16).spawn(move || actor(&heap, &blocks)).unwrap()
+            loom::thread::Builder::new()
+                .stack_size(1 << 16)
+                .spawn(move || actor(&heap, &blocks))
+                .unwrap()
         });
-        let live: Vec<Block> = threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect();
+        let live: Vec<Block> = threads
+            .into_iter()
+            .flat_map(|thread| thread.join().unwrap())
+            .collect();
 
         let plain = &heap.plain;
-        heap.watched.iter().collect::<std::collections::BTreeMap<_, _>>().into_iter().for_each(|(&word, atomic)| {
-            plain.store(Word(word), atomic.fetch_add(0, Ordering::Relaxed));
-        });
+        heap.watched
+            .iter()
+            .collect::<std::collections::BTreeMap<_, _>>()
+            .into_iter()
+            .for_each(|(&word, atomic)| {
+                plain.store(Word(word), atomic.fetch_add(0, Ordering::Relaxed));
+            });
         assert_eq!(at_rest::live(plain, geometry).0, live.len() as u64);
         assert_eq!(Faults::read(plain).bad_frees, bad_frees);
         for size in [QUARTER, HALF, PAGE] {
             let room = at_rest::has_room(plain, geometry, size, 16);
             let block = plain.alloc(size, 16);
-            assert_eq!(block.is_some(), room, "`None` means full, for {:?}", Fit::of(geometry.shape, size, 16));
+            assert_eq!(
+                block.is_some(),
+                room,
+                "`None` means full, for {:?}",
+                Fit::of(geometry.shape, size, 16)
+            );
             block.into_iter().for_each(|block| plain.free(block));
         }
-        live.iter().for_each(|block| plain.free(plain.base + block.offset));
+        live.iter()
+            .for_each(|block| plain.free(plain.base + block.offset));
         at_rest::assert_as_new(plain, geometry);
     });
 }
@@ -173,7 +234,14 @@ fn take<const SIZE: u64>(heap: &Model, _: &[Block]) -> Vec<Block> {
 
 #[test]
 fn a_refill_races_a_free_of_the_old_slab() {
-    check(2, &[HALF, HALF], [free_all, |heap, _| vec![heap.alloc(HALF).expect("a page is free")]], 0);
+    check(
+        2,
+        &[HALF, HALF],
+        [free_all, |heap, _| {
+            vec![heap.alloc(HALF).expect("a page is free")]
+        }],
+        0,
+    );
 }
 
 #[test]
@@ -206,7 +274,12 @@ fn a_page_passes_from_all_its_owners_to_the_next() {
         heap.free(blocks[1]);
         take::<PAGE>(heap, blocks)
     };
-    check(1, &[HALF, HALF], [|heap, blocks| free_all(heap, &blocks[..1]), free_and_take], 0);
+    check(
+        1,
+        &[HALF, HALF],
+        [|heap, blocks| free_all(heap, &blocks[..1]), free_and_take],
+        0,
+    );
 }
 
 #[test]
@@ -232,7 +305,12 @@ fn a_run_rolls_back_across_words() {
         heap.free(blocks[0]);
         vec![blocks[1]]
     };
-    check(82, &[9 * PAGE, 9 * PAGE], [free_lower, take::<{ 12 * PAGE }>], 0);
+    check(
+        82,
+        &[9 * PAGE, 9 * PAGE],
+        [free_lower, take::<{ 12 * PAGE }>],
+        0,
+    );
 }
 
 #[test]

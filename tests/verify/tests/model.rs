@@ -11,17 +11,37 @@ use warpheap_verify::{at_rest, effort};
 #[derive(Clone, Debug)]
 enum Call {
     /// Blocks whose size is a `2^-shrink` share of `size`, out of 2^16, of the heap.
-    Alloc { size: u16, shrink: u32, align: u64, times: u32 },
-    Free { from: Index, stride: usize, times: usize },
+    Alloc {
+        size: u16,
+        shrink: u32,
+        align: u64,
+        times: u32,
+    },
+    Free {
+        from: Index,
+        stride: usize,
+        times: usize,
+    },
     /// A free of an address near a block that lives or once did.
-    BadFree { near: Index, distance: i64 },
-    Move { home: u32 },
-    Grow { bytes: u64 },
+    BadFree {
+        near: Index,
+        distance: i64,
+    },
+    Move {
+        home: u32,
+    },
+    Grow {
+        bytes: u64,
+    },
 }
 
 fn calls() -> impl Strategy<Value = Vec<Call>> {
-    let align = prop_oneof![4 => Just(1u64), 1 => (0..14).prop_map(|shift| 1 << shift)];
-    let distance = prop_oneof![Just(0i64), (-300..300i64).prop_map(|units| units * 16), any::<i64>()];
+    let align = prop_oneof![4 => Just(1u64), 1 => (0..14).prop_map(|shift| 1u64 << shift)];
+    let distance = prop_oneof![
+        Just(0i64),
+        (-300..300i64).prop_map(|units| units * 16),
+        any::<i64>()
+    ];
     let call = prop_oneof![
         8 => (any::<u16>(), 0..22u32, align, 1..200u32)
             .prop_map(|(size, shrink, align, times)| Call::Alloc { size, shrink, align, times }),
@@ -46,7 +66,10 @@ impl Model {
     fn alloc(&mut self, size: u64, align: u64) -> bool {
         let heap = &self.heap;
         let Some(address) = heap.alloc(size, align) else {
-            assert!(!at_rest::has_room(heap, heap.geometry, size, align), "`None`, but not full");
+            assert!(
+                !at_rest::has_room(heap, heap.geometry, size, align),
+                "`None`, but not full"
+            );
             self.failed += 1;
             return false;
         };
@@ -54,7 +77,10 @@ impl Model {
         assert!(bytes >= size && address % align.max(16) == 0);
         assert!(address + bytes <= heap.base + heap.geometry.data_bytes());
         let below = self.live.range(..address + bytes).next_back();
-        assert!(below.is_none_or(|(start, bytes)| start + bytes <= address), "overlap");
+        assert!(
+            below.is_none_or(|(start, bytes)| start + bytes <= address),
+            "overlap"
+        );
         self.live.insert(address, bytes);
         self.ever.push(address);
         true
@@ -74,12 +100,26 @@ impl Model {
 
     fn call(&mut self, call: Call) {
         match call {
-            Call::Alloc { size, shrink, align, times } => {
+            Call::Alloc {
+                size,
+                shrink,
+                align,
+                times,
+            } => {
                 let size = (self.heap.geometry.bytes() * u64::from(size)) >> (16 + shrink);
                 (0..times).all(|_| self.alloc(size, align));
             }
-            Call::Free { from, stride, times } => {
-                let chosen = self.live.keys().skip(from.index(self.live.len() + 1)).step_by(stride).take(times);
+            Call::Free {
+                from,
+                stride,
+                times,
+            } => {
+                let chosen = self
+                    .live
+                    .keys()
+                    .skip(from.index(self.live.len() + 1))
+                    .step_by(stride)
+                    .take(times);
                 for address in chosen.copied().collect::<Vec<_>>() {
                     self.live.remove(&address);
                     self.heap.free(address);
@@ -94,7 +134,8 @@ impl Model {
             Call::Move { home } => self.heap.home.set(home),
             Call::Grow { bytes } => {
                 let bytes = (self.heap.geometry.bytes() + bytes).max(1 << 20);
-                self.heap.grow(self.heap.geometry.grown(bytes).expect("the heap may grow"));
+                self.heap
+                    .grow(self.heap.geometry.grown(bytes).expect("the heap may grow"));
             }
         }
     }

@@ -39,12 +39,23 @@ impl Ledger {
     fn new(seed: u64) -> Rc<Self> {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut heap = |base| {
-            let (pages, shard_shift) = rng.choice([(9, 0), (70, 1), (200, 0), (600, 4), (6000, 1)]).unwrap();
-            Solo::new(Geometry { shape: Shape::new(rng.u32(10..12), shard_shift, pages), pages }, base, 0)
+            let (pages, shard_shift) = rng
+                .choice([(9, 0), (70, 1), (200, 0), (600, 4), (6000, 1)])
+                .unwrap();
+            Solo::new(
+                Geometry {
+                    shape: Shape::new(rng.u32(10..12), shard_shift, pages),
+                    pages,
+                },
+                base,
+                0,
+            )
         };
         // The bases differ only in their upper halves.
         let heaps = vec![heap(1 << 40), heap(1 << 41)];
-        let units = heaps.iter().map(|heap| vec![Unit::default(); heap.geometry.data_bytes() as usize / 16]);
+        let units = heaps
+            .iter()
+            .map(|heap| vec![Unit::default(); heap.geometry.data_bytes() as usize / 16]);
         Rc::new(Self {
             units: RefCell::new(units.collect()),
             gpu: Gpu::new(heaps, rng.usize(1..=4), seed),
@@ -57,20 +68,45 @@ impl Ledger {
     fn launch(self: &Rc<Self>, kernel: impl Fn(&Self, Lane<'_>) + 'static) {
         let ledger = self.clone();
         self.gpu.launch(move |lane| kernel(&ledger, lane));
-        let live = self.gpu.heaps.iter().map(|heap| at_rest::live(heap, heap.geometry).0);
-        assert_eq!(live.sum::<u64>(), self.shared.borrow().len() as u64, "live blocks");
+        let live = self
+            .gpu
+            .heaps
+            .iter()
+            .map(|heap| at_rest::live(heap, heap.geometry).0);
+        assert_eq!(
+            live.sum::<u64>(),
+            self.shared.borrow().len() as u64,
+            "live blocks"
+        );
         let faults = || self.gpu.heaps.iter().map(Faults::read);
-        assert_eq!(faults().map(Faults::failed).sum::<u64>(), self.failed.get(), "failures");
-        assert_eq!(faults().map(|faults| faults.bad_frees).sum::<u64>(), self.bad_frees.get(), "bad frees");
+        assert_eq!(
+            faults().map(Faults::failed).sum::<u64>(),
+            self.failed.get(),
+            "failures"
+        );
+        assert_eq!(
+            faults().map(|faults| faults.bad_frees).sum::<u64>(),
+            self.bad_frees.get(),
+            "bad frees"
+        );
     }
 
     /// Writes the whole block, which must be `was_live`, and leaves it `live`.
     fn write(&self, lane: Lane<'_>, block: Block, was_live: bool, live: bool) {
         let (now, thread) = (lane.now(), lane.thread);
-        for unit in &mut self.units.borrow_mut()[block.heap][block.offset as usize / 16..][..block.bytes as usize / 16] {
+        for unit in &mut self.units.borrow_mut()[block.heap][block.offset as usize / 16..]
+            [..block.bytes as usize / 16]
+        {
             assert_eq!(unit.live, was_live, "overlap: {block:?}");
-            assert!(unit.epoch <= now.epoch(unit.thread), "race: the last owner may still write {block:?}");
-            *unit = Unit { live, thread, epoch: now.epoch(thread) };
+            assert!(
+                unit.epoch <= now.epoch(unit.thread),
+                "race: the last owner may still write {block:?}"
+            );
+            *unit = Unit {
+                live,
+                thread,
+                epoch: now.epoch(thread),
+            };
         }
     }
 
@@ -80,7 +116,11 @@ impl Ledger {
             return None;
         };
         let shape = self.gpu.heaps[lane.heap].geometry.shape;
-        let block = Block { heap: lane.heap, offset, bytes: Fit::of(shape, size, align).bytes(shape).unwrap() };
+        let block = Block {
+            heap: lane.heap,
+            offset,
+            bytes: Fit::of(shape, size, align).bytes(shape).unwrap(),
+        };
         assert_eq!(offset % align, 0, "misaligned: {block:?}");
         self.write(lane, block, false, true);
         Some(block)
@@ -117,7 +157,10 @@ impl Ledger {
                 ledger.free(lane, block);
             }
         });
-        self.gpu.heaps.iter().for_each(|heap| at_rest::assert_as_new(heap, heap.geometry));
+        self.gpu
+            .heaps
+            .iter()
+            .for_each(|heap| at_rest::assert_as_new(heap, heap.geometry));
     }
 }
 
@@ -128,7 +171,8 @@ fn any_mix_of_calls_keeps_blocks_apart_and_ordered() {
         for launch in 0..2 {
             ledger.launch(move |ledger, lane| {
                 // A warp's lanes make the same choices, but for those that go their own way.
-                let mut rng = fastrand::Rng::with_seed(seed << 8 | launch << 4 | (lane.thread / 32) as u64);
+                let mut rng =
+                    fastrand::Rng::with_seed(seed << 8 | launch << 4 | (lane.thread / 32) as u64);
                 let own_way = rng.choice([0, 0, 2, 16, 32]).unwrap();
                 if ledger.gpu.below(32) < own_way {
                     rng.seed(ledger.gpu.below(1 << 30) as u64);
@@ -136,11 +180,19 @@ fn any_mix_of_calls_keeps_blocks_apart_and_ordered() {
                 let mut held: Vec<Block> = Vec::new();
                 for _ in 0..rng.u32(0..12) {
                     let (size, heap) = (rng.choice(SIZES).unwrap(), usize::from(rng.u32(..4) == 0));
-                    let align = if rng.u32(..8) == 0 { 1 << rng.u32(5..=12) } else { 16 };
+                    let align = if rng.u32(..8) == 0 {
+                        1 << rng.u32(5..=12)
+                    } else {
+                        16
+                    };
                     match (rng.u32(..10), held.last().copied()) {
                         (0..3, Some(_)) => ledger.free(lane, held.pop().unwrap()),
-                        (3, Some(block)) if align == 16 => ledger.free_badly(lane.on(block.heap), ledger.address(block) + 8),
-                        (3, Some(block)) => ledger.free_badly(lane.on(1 - block.heap), ledger.address(block)),
+                        (3, Some(block)) if align == 16 => {
+                            ledger.free_badly(lane.on(block.heap), ledger.address(block) + 8)
+                        }
+                        (3, Some(block)) => {
+                            ledger.free_badly(lane.on(1 - block.heap), ledger.address(block))
+                        }
                         (4, _) => held.extend(ledger.take_over(lane)),
                         _ => held.extend(ledger.alloc(lane.on(heap), size, align)),
                     }
@@ -188,7 +240,10 @@ fn a_crowd_that_runs_out_leaves_little_behind() {
             }
         });
         assert!(!at_rest::has_room(heap, heap.geometry, size, 16));
-        assert!(ledger.shared.borrow().len() >= 180, "300 blocks would fit with no waste");
+        assert!(
+            ledger.shared.borrow().len() >= 180,
+            "300 blocks would fit with no waste"
+        );
         ledger.finish();
     });
 }
@@ -202,7 +257,12 @@ fn of_two_frees_of_a_block_one_counts_as_bad() {
                 ledger.share(lane, block);
             }
         });
-        let mut blocks: Vec<Block> = ledger.shared.take().into_iter().map(|(block, _)| block).collect();
+        let mut blocks: Vec<Block> = ledger
+            .shared
+            .take()
+            .into_iter()
+            .map(|(block, _)| block)
+            .collect();
         blocks.sort_by_key(|block| block.offset);
         // The second free comes from the next lane, from further along the warp, or from another warp.
         let distance = [1, 7, 32][seed as usize % 3];
@@ -210,7 +270,10 @@ fn of_two_frees_of_a_block_one_counts_as_bad() {
         ledger.launch(move |ledger, lane| {
             let turns = (lane.thread..blocks.len().next_multiple_of(distance) * 2).step_by(threads);
             for turn in turns {
-                let Some(&block) = blocks.get(turn / (2 * distance) * distance + turn % distance) else { continue };
+                let Some(&block) = blocks.get(turn / (2 * distance) * distance + turn % distance)
+                else {
+                    continue;
+                };
                 if turn / distance % 2 == 0 {
                     ledger.free(lane, block);
                 } else {

@@ -11,27 +11,53 @@ fn every_size_gets_the_smallest_class_that_holds_it() {
     assert_eq!(Class::of(0).size(), 16);
     for size in 1..=shape.largest_slot() {
         let class = Class::of(size);
-        assert!(class.size() >= size && class.size().is_multiple_of(16), "{size}");
+        assert!(
+            class.size() >= size && class.size().is_multiple_of(16),
+            "{size}"
+        );
         assert!(Class(class.0 - 1).size() < size, "{size}");
         assert!(class.size() - size < 16.max(size / 8 + 1), "{size}");
         for align in (5..=12).map(|shift| 1 << shift) {
             let bytes = Fit::of(shape, size.into(), align).bytes(shape).unwrap();
-            assert!(bytes >= size.into() && bytes.is_multiple_of(align), "{size} aligned to {align}");
+            assert!(
+                bytes >= size.into() && bytes.is_multiple_of(align),
+                "{size} aligned to {align}"
+            );
         }
     }
 }
 
 #[test]
 fn a_heap_takes_what_it_is_given_and_little_of_it_is_metadata() {
-    for bytes in (20..40).flat_map(|shift| [1 << shift, (1 << shift) + 1, 3 << (shift - 1), (2 << shift) - 1]) {
+    for bytes in (20..40).flat_map(|shift| {
+        [
+            1 << shift,
+            (1 << shift) + 1,
+            3 << (shift - 1),
+            (2 << shift) - 1,
+        ]
+    }) {
         let geometry = Geometry::new(bytes).unwrap();
         assert!(geometry.bytes() <= bytes);
-        assert!(Geometry { pages: geometry.pages + 1, ..geometry }.bytes() > bytes);
+        assert!(
+            Geometry {
+                pages: geometry.pages + 1,
+                ..geometry
+            }
+            .bytes()
+                > bytes
+        );
         let share = geometry.metadata_bytes() as f64 / bytes as f64;
-        assert!(share < if bytes < 8 << 20 { 0.04 } else { 0.015 }, "{share} of {bytes}");
+        assert!(
+            share < if bytes < 8 << 20 { 0.04 } else { 0.015 },
+            "{share} of {bytes}"
+        );
     }
     assert!(Geometry::new(MAX_BYTES).is_some());
-    assert_eq!([0, MIN_BYTES - 1, MAX_BYTES + 1, u64::MAX].map(Geometry::new), [None; 4]);
+    assert_eq!(
+        [0, MIN_BYTES - 1, MAX_BYTES + 1, u64::MAX].map(Geometry::new),
+        [None; 4]
+    );
 }
 
 /// The share of a fresh heap that `sizes` have taken at the first `None`. With `roam`, the thread
@@ -48,7 +74,13 @@ fn fill(bytes: u64, roam: bool, sizes: impl Iterator<Item = u64>) -> f64 {
 }
 
 fn heap_sizes() -> Vec<u64> {
-    effort(vec![4, 7, 8, 64], vec![4, 5, 7, 8, 16, 63, 64, 256, 512, 1024]).into_iter().map(|mib| mib << 20).collect()
+    effort(
+        vec![4, 7, 8, 64],
+        vec![4, 5, 7, 8, 16, 63, 64, 256, 512, 1024],
+    )
+    .into_iter()
+    .map(|mib| mib << 20)
+    .collect()
 }
 
 /// Every size from 128 bytes to 1/64 of the heap that rounds up the furthest.
@@ -79,7 +111,11 @@ fn any_mix_fills_seven_tenths() {
             let chosen = rng.choose_multiple(sizes.iter().copied(), count);
             let first = sizes.iter().copied().take(if rng.bool() { 64 } else { 0 });
             let roam = rng.bool();
-            let share = fill(bytes, roam, first.chain(std::iter::repeat_with(|| chosen[rng.usize(..chosen.len())])));
+            let share = fill(
+                bytes,
+                roam,
+                first.chain(std::iter::repeat_with(|| chosen[rng.usize(..chosen.len())])),
+            );
             assert!(share >= 0.7, "{chosen:?} fill {share} of {bytes}");
         }
     });
@@ -91,7 +127,11 @@ fn survivors_do_not_pin_the_heap() {
     // A hundred times the heap passes through it, and one block in a thousand stays.
     for round in 0..6400 {
         let blocks: Vec<u64> = (0..1000).map(|_| heap.alloc(256, 16).unwrap()).collect();
-        blocks.iter().enumerate().filter(|(index, _)| *index != round % 1000).for_each(|(_, &block)| heap.free(block));
+        blocks
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| *index != round % 1000)
+            .for_each(|(_, &block)| heap.free(block));
     }
     assert!(heap.alloc(10 << 20, 16).is_some());
 }
@@ -99,9 +139,15 @@ fn survivors_do_not_pin_the_heap() {
 #[test]
 fn blocks_reach_past_four_gibibytes() {
     let heap = Solo::of(6 << 30, 0);
-    let (small, huge) = (heap.alloc(64, 16).unwrap(), heap.alloc(5 << 30, 16).unwrap());
+    let (small, huge) = (
+        heap.alloc(64, 16).unwrap(),
+        heap.alloc(5 << 30, 16).unwrap(),
+    );
     assert_eq!(at_rest::live(&heap, heap.geometry), (2, 64 + (5 << 30)));
-    assert_eq!([1 << 30, u64::MAX, 1 << 63].map(|size| heap.alloc(size, 16)), [None; 3]);
+    assert_eq!(
+        [1 << 30, u64::MAX, 1 << 63].map(|size| heap.alloc(size, 16)),
+        [None; 3]
+    );
     [small, huge].into_iter().for_each(|block| heap.free(block));
     at_rest::assert_as_new(&heap, heap.geometry);
 }

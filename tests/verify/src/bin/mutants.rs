@@ -1,2 +1,123 @@
-//! x
-fn main(){}
+//! Shows that the checks can fail: removes one safeguard at a time from a copy of the allocator, and
+//! expects a test to go red. `--quick` tries the first mutant of each kind.
+
+use anyhow::{Context, Result, bail, ensure};
+use std::path::Path;
+use xshell::{Shell, cmd};
+
+struct Mutant {
+    kind: &'static str,
+    what: &'static str,
+    /// The file in `gpu/src/raw`, the comment or code after which to look, and what to replace there.
+    edit: [&'static str; 4],
+    /// The test target that must fail, and a part of what it must say.
+    caught: [&'static str; 2],
+}
+
+const RACE: [&str; 2] = ["warps", "race: the last owner"];
+const LOOM_RACE: [&str; 2] = ["loom", "Causality violation"];
+
+#[rustfmt::skip]
+const MUTANTS: &[Mutant] = &[
+    Mutant {
+        kind: "release", what: "a free does not release its slot",
+        edit: ["slabs.rs", "// Releases the slots' contents", "Order::Release", "Order::Relaxed"],
+        caught: RACE,
+    },
+    Mutant {
+        kind: "release", what: "pages go back without a fence",
+        edit: ["pages.rs", "// Releases the pages' contents", "self.0.fence();", ""],
+        caught: LOOM_RACE,
+    },
+    Mutant {
+        kind: "acquire", what: "drawing from a cursor does not acquire",
+        edit: ["supply.rs", "// Acquires the slab", "Order::Acquire", "Order::Relaxed"],
+        caught: RACE,
+    },
+    Mutant {
+        kind: "acquire", what: "claiming pages does not acquire",
+        edit: ["pages.rs", "// Acquires what the pages' last owner", "Order::Acquire", "Order::Relaxed"],
+        caught: LOOM_RACE,
+    },
+    Mutant {
+        kind: "barrier", what: "a leader frees for lanes that it has not synchronised with",
+        edit: ["free.rs", "// Puts what the lanes wrote", "machine.sync(lanes);", ""],
+        caught: RACE,
+    },
+    Mutant {
+        kind: "barrier", what: "a leader's acquire does not reach its lanes",
+        edit: ["alloc.rs", "// Extends the leader's acquire to", "machine.sync(lanes);", ""],
+        caught: RACE,
+    },
+    Mutant {
+        kind: "rollback", what: "a lost claim keeps its pages in the same word",
+        edit: ["pages.rs", "fn claim(", "!(mask ^ taken)", "u64::MAX"],
+        caught: ["warps", "a taken page belongs to a slab or a run"],
+    },
+    Mutant {
+        kind: "rollback", what: "a lost claim keeps its pages in earlier words",
+        edit: ["pages.rs", "fn claim(", "end: page,", "end: run.first,"],
+        caught: ["loom", "a taken page belongs to a slab or a run"],
+    },
+    Mutant {
+        kind: "double-free test", what: "a free ignores the old bits",
+        edit: ["slabs.rs", "fn mark_freed(", "old & mask", "0"],
+        caught: ["warps", "of_two_frees_of_a_block_one_counts_as_bad ... FAILED"],
+    },
+];
+
+fn main() -> Result<()> {
+    let quick = std::env::args().any(|argument| argument == "--quick");
+    let sh = Shell::new()?;
+    sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
+    let copy = copy_sources(&sh)?;
+    sh.change_dir(copy);
+    sh.set_var("CARGO_TARGET_DIR", "../build");
+    for kind in MUTANTS.chunk_by(|a, b| a.kind == b.kind) {
+        for mutant in if quick { &kind[..1] } else { kind } {
+            try_out(&sh, mutant).with_context(|| format!("the mutant where {}", mutant.what))?;
+            println!("caught without the {}: {}", mutant.kind, mutant.what);
+        }
+    }
+    Ok(())
+}
+
+/// Copies the workspace's sources, so that no run can leave a mutant in the real ones.
+fn copy_sources(sh: &Shell) -> Result<std::path::PathBuf> {
+    let copy = sh.current_dir().join("target/mutants/sources");
+    sh.remove_path(&copy)?;
+    let files = cmd!(sh, "git ls-files --cached --others --exclude-standard").read()?;
+    for file in files.lines().filter(|file| sh.path_exists(file)) {
+        sh.write_file(copy.join(file), sh.read_binary_file(file)?)?;
+    }
+    Ok(copy)
+}
+
+fn try_out(sh: &Shell, mutant: &Mutant) -> Result<()> {
+    let ([file, landmark, from, to], [test, complaint]) = (mutant.edit, mutant.caught);
+    let path = Path::new("gpu/src/raw").join(file);
+    let original = sh.read_file(&path)?;
+    let Some((before, after)) = original
+        .split_once(landmark)
+        .filter(|(_, after)| after.contains(from))
+    else {
+        bail!("{file} no longer has `{from}` after `{landmark}`");
+    };
+    sh.write_file(
+        &path,
+        [before, landmark, &after.replacen(from, to, 1)].concat(),
+    )?;
+    let run = cmd!(sh, "cargo test -p warpheap-verify --test {test}")
+        .env_remove("WARPHEAP_VERIFY")
+        .ignore_status()
+        .output();
+    sh.write_file(&path, &original)?;
+    let run = run?;
+    let said = String::from_utf8_lossy(&[run.stdout, run.stderr].concat()).into_owned();
+    ensure!(!run.status.success(), "it passes the `{test}` tests");
+    ensure!(
+        said.contains(complaint),
+        "the `{test}` tests fail, but not with `{complaint}`:\n{said}"
+    );
+    Ok(())
+}

@@ -10,7 +10,10 @@ pub struct Clock(Vec<u32>);
 impl Clock {
     pub(super) fn join(&mut self, other: &Self) {
         self.0.resize(self.0.len().max(other.0.len()), 0);
-        self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours = (*ours).max(*theirs));
+        self.0
+            .iter_mut()
+            .zip(&other.0)
+            .for_each(|(ours, theirs)| *ours = (*ours).max(*theirs));
     }
 
     /// The latest epoch of `thread` that has happened.
@@ -39,8 +42,15 @@ pub struct Causality {
 impl Causality {
     pub fn new(threads: usize) -> Self {
         let zero = Clock(vec![0; threads]);
-        let thread = Thread { known: zero.clone(), observed: zero.clone(), fenced: zero };
-        Self { threads: vec![thread; threads], released: HashMap::new() }
+        let thread = Thread {
+            known: zero.clone(),
+            observed: zero.clone(),
+            fenced: zero,
+        };
+        Self {
+            threads: vec![thread; threads],
+            released: HashMap::new(),
+        }
     }
 
     pub fn threads(&self) -> usize {
@@ -55,7 +65,10 @@ impl Causality {
     }
 
     pub fn read(&mut self, thread: usize, location: Location, order: Order) {
-        let (thread, Some(released)) = (&mut self.threads[thread], self.released.get(&location)) else { return };
+        let (thread, Some(released)) = (&mut self.threads[thread], self.released.get(&location))
+        else {
+            return;
+        };
         match order {
             Order::Acquire | Order::AcqRel => thread.known.join(released),
             Order::Relaxed | Order::Release => thread.observed.join(released),
@@ -66,23 +79,37 @@ impl Causality {
     pub fn modify(&mut self, thread: usize, location: Location, order: Order) {
         let thread = &self.threads[thread];
         let releases = matches!(order, Order::Release | Order::AcqRel);
-        self.released.entry(location).or_default().join(if releases { &thread.known } else { &thread.fenced });
+        self.released
+            .entry(location)
+            .or_default()
+            .join(if releases {
+                &thread.known
+            } else {
+                &thread.fenced
+            });
     }
 
     /// A relaxed store, which ends the word's release sequence.
     pub fn store(&mut self, thread: usize, location: Location) {
-        self.released.insert(location, self.threads[thread].fenced.clone());
+        self.released
+            .insert(location, self.threads[thread].fenced.clone());
     }
 
     pub fn fence(&mut self, thread: usize) {
-        let Thread { known, observed, fenced } = &mut self.threads[thread];
+        let Thread {
+            known,
+            observed,
+            fenced,
+        } = &mut self.threads[thread];
         known.join(observed);
         fenced.clone_from(known);
     }
 
     pub fn barrier(&mut self, threads: impl Iterator<Item = usize> + Clone) {
         let mut all = Clock::default();
-        threads.clone().for_each(|thread| all.join(&self.threads[thread].known));
+        threads
+            .clone()
+            .for_each(|thread| all.join(&self.threads[thread].known));
         threads.for_each(|thread| self.threads[thread].known.clone_from(&all));
     }
 }

@@ -20,7 +20,12 @@ pub struct Lane<'g> {
 
 impl<'g> Lane<'g> {
     pub(super) fn new(gpu: &'g Gpu, yielder: &'g Yielder<u32, Status>, thread: usize) -> Self {
-        Self { gpu, thread, heap: 0, yielder }
+        Self {
+            gpu,
+            thread,
+            heap: 0,
+            yielder,
+        }
     }
 
     /// The same lane, using another heap.
@@ -35,7 +40,11 @@ impl<'g> Lane<'g> {
 
     /// Synchronises with `clock`, as a kernel does that is handed a block by another thread.
     pub fn learn(self, clock: &Clock) {
-        self.gpu.causality.borrow_mut().tick(self.thread).join(clock);
+        self.gpu
+            .causality
+            .borrow_mut()
+            .tick(self.thread)
+            .join(clock);
     }
 
     /// The heap's memory, after the scheduler has had its chance to run other lanes.
@@ -45,7 +54,12 @@ impl<'g> Lane<'g> {
     }
 
     fn meet(self, operation: Collective, lanes: u32, value: u64, from: u32) -> u32 {
-        self.yielder.suspend(Status::Meeting { operation, lanes, value, from })
+        self.yielder.suspend(Status::Meeting {
+            operation,
+            lanes,
+            value,
+            from,
+        })
     }
 
     fn note(self, word: Word, order: Order, written: bool) {
@@ -72,7 +86,10 @@ impl Machine for Lane<'_> {
 
     fn store(self, word: Word, value: u64) {
         self.memory().store(word, value);
-        self.gpu.causality.borrow_mut().store(self.thread, (self.heap, word.0));
+        self.gpu
+            .causality
+            .borrow_mut()
+            .store(self.thread, (self.heap, word.0));
     }
 
     fn update(self, word: Word, op: Op, value: u64, order: Order) -> u64 {
@@ -84,7 +101,10 @@ impl Machine for Lane<'_> {
     /// `red` reads nothing, so no later fence acquires through it.
     fn post(self, word: Word, op: Op, value: u64) {
         self.memory().post(word, op, value);
-        self.gpu.causality.borrow_mut().modify(self.thread, (self.heap, word.0), Order::Relaxed);
+        self.gpu
+            .causality
+            .borrow_mut()
+            .modify(self.thread, (self.heap, word.0), Order::Relaxed);
     }
 
     fn replace(self, word: Word, expected: u64, new: u64) -> u64 {
@@ -98,7 +118,11 @@ impl Machine for Lane<'_> {
     }
 
     fn home(self) -> u32 {
-        (if self.gpu.below(50) == 0 { self.gpu.below(200) } else { self.thread / 64 }) as u32
+        (if self.gpu.below(50) == 0 {
+            self.gpu.below(200)
+        } else {
+            self.thread / 64
+        }) as u32
     }
 
     fn noise(self) -> u32 {

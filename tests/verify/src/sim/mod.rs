@@ -35,7 +35,11 @@ impl Gpu {
     /// A GPU that runs `warps` warps at once.
     pub fn new(heaps: Vec<Solo>, warps: usize, seed: u64) -> Rc<Self> {
         let (causality, rng) = (Causality::new(warps * 32), fastrand::Rng::with_seed(seed));
-        Rc::new(Self { heaps, causality: causality.into(), rng: rng.into() })
+        Rc::new(Self {
+            heaps,
+            causality: causality.into(),
+            rng: rng.into(),
+        })
     }
 
     /// The threads in a launch.
@@ -55,7 +59,9 @@ impl Gpu {
             .map(|thread| {
                 let (gpu, kernel) = (self.clone(), kernel.clone());
                 let stack = DefaultStack::new(STACK_BYTES).expect("there is memory for a stack");
-                Coroutine::with_stack(stack, move |yielder, _| kernel(Lane::new(&gpu, yielder, thread)))
+                Coroutine::with_stack(stack, move |yielder, _| {
+                    kernel(Lane::new(&gpu, yielder, thread))
+                })
             })
             .collect();
         let mut status = vec![Status::Ready(0); threads];
@@ -65,13 +71,19 @@ impl Gpu {
         let mut turn = 0;
         while status.iter().any(|status| *status != Status::Exited) {
             let start = self.below(threads);
-            let movable = |thread: &usize| matches!(status[*thread], Status::Ready(_) | Status::Gathering(_));
-            let thread = (start..threads).chain(0..start).find(movable).expect("hang: lanes wait for one another");
+            let movable =
+                |thread: &usize| matches!(status[*thread], Status::Ready(_) | Status::Gathering(_));
+            let thread = (start..threads)
+                .chain(0..start)
+                .find(movable)
+                .expect("hang: lanes wait for one another");
             let (first, lane) = (thread / 32 * 32, thread % 32);
             for _ in 0..1 + self.below(4) {
                 turn += 1;
                 assert!(turn < MAX_TURNS, "hang: lanes spin without end");
-                let Status::Ready(reply) = status[thread] else { break };
+                let Status::Ready(reply) = status[thread] else {
+                    break;
+                };
                 if stalled_until[thread] > turn {
                     break;
                 }
@@ -87,7 +99,9 @@ impl Gpu {
             let warp = &mut status[first..first + 32];
             warp::gather(warp, lane, || self.below(stray) == 0);
             if let Some(synced) = warp::meet(warp, lane) {
-                self.causality.borrow_mut().barrier(warp::members(synced).map(|lane| first + lane));
+                self.causality
+                    .borrow_mut()
+                    .barrier(warp::members(synced).map(|lane| first + lane));
             }
         }
         self.causality.borrow_mut().barrier(0..threads);

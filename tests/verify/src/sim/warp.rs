@@ -17,7 +17,12 @@ pub enum Status {
     /// It can run, and gets this reply.
     Ready(u32),
     Gathering(Purpose),
-    Meeting { operation: Collective, lanes: u32, value: u64, from: u32 },
+    Meeting {
+        operation: Collective,
+        lanes: u32,
+        value: u64,
+        from: u32,
+    },
     Exited,
 }
 
@@ -28,7 +33,9 @@ pub fn members(lanes: u32) -> impl Iterator<Item = usize> + Clone {
 /// If `lane` is gathering, lets it go on with others that are: once the warp has none running, or
 /// sooner, or without some, where they `stray`.
 pub fn gather(warp: &mut [Status], lane: usize, stray: impl Fn() -> bool) {
-    let here @ Status::Gathering(_) = warp[lane] else { return };
+    let here @ Status::Gathering(_) = warp[lane] else {
+        return;
+    };
     if warp.iter().any(|status| matches!(status, Status::Ready(_))) && !stray() {
         return;
     }
@@ -40,19 +47,34 @@ pub fn gather(warp: &mut [Status], lane: usize, stray: impl Fn() -> bool) {
 /// Completes the operation that `lane` waits in, if all its lanes are there. Returns the lanes whose
 /// memory that orders.
 pub fn meet(warp: &mut [Status], lane: usize) -> Option<u32> {
-    let Status::Meeting { operation, lanes, .. } = warp[lane] else { return None };
-    assert!(lanes >> lane & 1 == 1, "a lane is missing from its own mask");
+    let Status::Meeting {
+        operation, lanes, ..
+    } = warp[lane]
+    else {
+        return None;
+    };
+    assert!(
+        lanes >> lane & 1 == 1,
+        "a lane is missing from its own mask"
+    );
     let mut inputs = [(0, 0); 32];
     for member in members(lanes) {
         match warp[member] {
-            Status::Meeting { operation: theirs, lanes: mask, value, from } if (theirs, mask) == (operation, lanes) => {
+            Status::Meeting {
+                operation: theirs,
+                lanes: mask,
+                value,
+                from,
+            } if (theirs, mask) == (operation, lanes) => {
                 inputs[member] = (value, from as usize % 32);
             }
             _ => return None,
         }
     }
     let those = |test: &dyn Fn(u64) -> bool| {
-        members(lanes).filter(|&lane| test(inputs[lane].0)).fold(0, |mask, lane| mask | 1 << lane)
+        members(lanes)
+            .filter(|&lane| test(inputs[lane].0))
+            .fold(0, |mask, lane| mask | 1 << lane)
     };
     for member in members(lanes) {
         let (value, from) = inputs[member];
