@@ -109,6 +109,19 @@ pub enum Error {
     )]
     Capturing,
     #[error(
+        "the module has no global allocator to attach a heap to; write `warpheap::global_allocator!();` in the kernel crate, and use Box, Vec or String in a kernel"
+    )]
+    NoGlobalAllocator,
+    #[error("the module has a heap attached already; drop the earlier `Attached` first")]
+    AlreadyAttached,
+    #[error("the module is in another context than the heap; load it on the heap's `gpu()`")]
+    ModuleElsewhere,
+    #[error(
+        "a kernel's Box, Vec or String could not have {bytes} bytes because no heap is attached to its module{}; call `Module::attach` before the launch, and keep what it returns",
+        if *crashed { ", and the kernel crashed, which ends the CUDA context" } else { "" }
+    )]
+    NotAttached { bytes: u64, crashed: bool },
+    #[error(
         "a kernel trapped or made a bad access, which ends the CUDA context: {cause}{last_words}"
     )]
     Crashed {

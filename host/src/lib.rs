@@ -25,7 +25,7 @@ mod tally;
 
 pub use cpu::CpuHeap;
 #[cfg(feature = "cuda")]
-pub use cuda::{Argument, Arguments, DeviceHeap, Gpu, Kernel, Launch, Module};
+pub use cuda::{Argument, Arguments, Attached, DeviceHeap, Gpu, Kernel, Launch, Module};
 #[cfg(feature = "cuda")]
 pub use cust;
 pub use error::{Error, Result};

@@ -1,7 +1,7 @@
 //! The static through which a module finds its heap.
 
-use crate::Heap;
 use crate::atomic::AtomicU64;
+use crate::{Heap, beacon};
 use core::alloc::{GlobalAlloc, Layout};
 use core::ptr::{self, NonNull};
 
@@ -25,14 +25,17 @@ pub fn layout_of_size(size: usize) -> Layout {
     unsafe { Layout::from_size_align_unchecked(size, align as usize) }
 }
 
-/// The type of `WARPHEAP_GLOBAL`, which the host reads and writes as two `u64`s.
+/// The type of `WARPHEAP_GLOBAL`. The host writes it as two `u64`s, between launches only.
 #[repr(C)]
 pub struct GlobalHeap {
-    /// The attached heap's bits, or 0. Only the host changes it, between launches.
+    /// The attached heap's bits, or 0.
     heap: AtomicU64,
-    /// Allocations that failed because no heap was attached.
-    refused: AtomicU64,
+    /// The address of a word of mapped host memory, or 0. An allocation that fails for want of a
+    /// heap writes its size there, where the host can read it even after a trap.
+    refusal: AtomicU64,
 }
+
+static_assertions::assert_eq_size!(GlobalHeap, [u64; 2]);
 
 impl GlobalHeap {
     /// The name of the static.
@@ -42,21 +45,16 @@ impl GlobalHeap {
     pub const fn detached() -> Self {
         Self {
             heap: AtomicU64::new(0),
-            refused: AtomicU64::new(0),
+            refusal: AtomicU64::new(0),
         }
     }
 
-    /// With a heap, for tests on the CPU.
-    pub fn attached(heap: Heap<'static>) -> Self {
+    /// What the host would write, for tests on the CPU.
+    pub fn new(heap: Option<Heap<'static>>, refusal: &'static AtomicU64) -> Self {
         Self {
-            heap: AtomicU64::new(heap.to_bits()),
-            refused: AtomicU64::new(0),
+            heap: AtomicU64::new(heap.map_or(0, Heap::to_bits)),
+            refusal: AtomicU64::new(ptr::from_ref(refusal) as u64),
         }
-    }
-
-    /// How many allocations failed because no heap was attached.
-    pub fn refused(&self) -> u64 {
-        self.refused.peek()
     }
 
     #[inline(always)]
@@ -67,18 +65,38 @@ impl GlobalHeap {
     }
 
     #[inline(always)]
-    fn with_heap(&self, allocate: impl FnOnce(Heap<'_>) -> Option<NonNull<u8>>) -> *mut u8 {
-        let Some(heap) = self.heap() else {
-            self.refused.fetch_add(1);
-            return ptr::null_mut();
-        };
-        allocate(heap).map_or(ptr::null_mut(), NonNull::as_ptr)
+    fn serve(
+        &self,
+        size: usize,
+        allocate: impl FnOnce(Heap<'_>) -> Option<NonNull<u8>>,
+    ) -> *mut u8 {
+        match self.heap().and_then(allocate) {
+            Some(block) => block.as_ptr(),
+            None => {
+                self.note_failure(size as u64);
+                ptr::null_mut()
+            }
+        }
+    }
+
+    /// The caller is likely to trap next, and then only the host's own memory can say why.
+    #[cold]
+    #[inline(never)]
+    fn note_failure(&self, size: u64) {
+        if let Some(heap) = self.heap() {
+            return beacon::note_failure(heap, size);
+        }
+        let refusal = self.refusal.peek_unchanging() as *const AtomicU64;
+        // SAFETY: the host keeps the word, if there is one, for as long as the module.
+        if let Some(refusal) = unsafe { refusal.as_ref() } {
+            refusal.publish(size.max(1));
+        }
     }
 
     /// C's `malloc`, with the alignment of [`layout_of_size`].
     #[inline(always)]
     pub fn malloc(&self, size: usize) -> *mut u8 {
-        self.with_heap(|heap| heap.alloc(layout_of_size(size)))
+        self.serve(size, |heap| heap.alloc(layout_of_size(size)))
     }
 
     /// C's `free`.
@@ -99,12 +117,12 @@ impl GlobalHeap {
 unsafe impl GlobalAlloc for GlobalHeap {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        self.with_heap(|heap| heap.alloc(layout))
+        self.serve(layout.size(), |heap| heap.alloc(layout))
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        self.with_heap(|heap| heap.alloc_zeroed(layout))
+        self.serve(layout.size(), |heap| heap.alloc_zeroed(layout))
     }
 
     #[inline]
@@ -116,7 +134,7 @@ unsafe impl GlobalAlloc for GlobalHeap {
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller owns the block, and promises that the new layout is valid.
-        self.with_heap(|heap| unsafe {
+        self.serve(size, |heap| unsafe {
             heap.realloc(
                 NonNull::new(block)?,
                 Layout::from_size_align_unchecked(size, layout.align()),

@@ -184,4 +184,16 @@ impl AtomicU64 {
         operation!(self, reg64, "ld.u64 {}, [{}];", [], |word| word
             .load(Relaxed))
     }
+
+    /// Writes a word of mapped host memory, and waits until the host can see it.
+    #[inline(always)]
+    pub(crate) fn publish(&self, value: u64) {
+        let _: u64 = operation!(
+            self,
+            reg64,
+            "st.relaxed.sys.u64 [{1}], {2}; fence.acq_rel.sys; // {0}",
+            [value],
+            |word| word.swap(value, AcqRel)
+        );
+    }
 }

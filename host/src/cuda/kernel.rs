@@ -3,8 +3,8 @@
 use super::Gpu;
 use super::arguments::Argument;
 use super::driver::{Object, call, code};
+use super::global::GlobalSlot;
 use crate::{Error, Result};
-use std::marker::PhantomData;
 
 const MAX_THREADS_PER_BLOCK: u32 = 0;
 const REGISTERS: u32 = 4;
@@ -24,7 +24,8 @@ pub struct Kernel<'m> {
     name: String,
     /// Each parameter's size, where the driver can tell.
     parameters: Option<Vec<usize>>,
-    module: PhantomData<&'m ()>,
+    /// The global allocator of its module, if that is known to have one.
+    pub(super) global_slot: Option<&'m GlobalSlot>,
 }
 
 impl<'m> Kernel<'m> {
@@ -62,8 +63,15 @@ impl<'m> Kernel<'m> {
             function,
             name: name.to_owned(),
             parameters,
-            module: PhantomData,
+            global_slot: None,
         })
+    }
+
+    pub(super) fn with_global_slot(self, global_slot: Option<&'m GlobalSlot>) -> Self {
+        Self {
+            global_slot,
+            ..self
+        }
     }
 
     /// The entry point's name. See [`Kernel`] for an example.

@@ -1,6 +1,6 @@
 //! Launches that hand a kernel its heap, and the checks after them.
 
-use super::{Argument, Arguments, DeviceHeap, Launch};
+use super::{Argument, Arguments, DeviceHeap, Launch, global};
 use crate::{Error, Result};
 
 impl DeviceHeap {
@@ -13,6 +13,16 @@ impl DeviceHeap {
     /// The kernel's first parameter must be a `Heap`. The other arguments must have its types, and
     /// what they point to must be valid for the kernel.
     pub unsafe fn launch(&self, launch: Launch<'_>, arguments: impl Arguments) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.checked(&launch, || unsafe { self.enqueue(&launch, arguments) })
+    }
+
+    /// Starts `launch` with `enqueue`, waits for it, and returns its faults.
+    pub(super) fn checked(
+        &self,
+        launch: &Launch<'_>,
+        enqueue: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         launch
             .ensure_not_captured()
             .map_err(|error| self.0.explain(error))?;
@@ -21,14 +31,11 @@ impl DeviceHeap {
         if unchecked.is_some_and(|expects_none| expects_none != launch.expects_none) {
             self.check()?;
         }
-        // SAFETY: the caller's promise.
-        unsafe { self.enqueue(&launch, arguments)? };
+        enqueue()?;
         let mut tally = self.0.tally();
-        let header = self
-            .0
-            .memory
-            .header_after(launch.stream)
-            .map_err(|error| self.0.explain(error))?;
+        let header = self.0.memory.header_after(launch.stream);
+        let header = header.map_err(|error| self.0.explain(error));
+        let header = global::explain(launch.kernel.global_slot, header)?;
         self.0.settle(&mut tally, &header, launch.expects_none)
     }
 

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod driver;
+mod global;
 mod gpu;
 mod heap;
 mod kernel;
@@ -16,6 +17,7 @@ mod service;
 mod transfer;
 
 pub use arguments::{Argument, Arguments};
+pub use global::Attached;
 pub use gpu::Gpu;
 pub use heap::DeviceHeap;
 pub use kernel::Kernel;

@@ -1,6 +1,7 @@
 //! Loading PTX.
 
 use super::driver::{Object, call, code, text_in};
+use super::global::GlobalSlot;
 use super::{Gpu, Kernel, ptx, transfer};
 use crate::{Error, Result};
 use std::ffi::CString;
@@ -21,6 +22,7 @@ pub struct Module {
     gpu: Gpu,
     module: Object,
     kernels: Vec<String>,
+    pub(super) global_slot: Option<GlobalSlot>,
 }
 
 impl Module {
@@ -78,11 +80,13 @@ impl Module {
             )
         };
         match loaded {
-            Ok(()) => Ok(Self {
+            Ok(()) => Self {
                 gpu: gpu.clone(),
                 module,
                 kernels: ptx::kernel_names(ptx),
-            }),
+                global_slot: None,
+            }
+            .with_global_slot(),
             Err(Error::Driver {
                 code: code::UNSUPPORTED_PTX_VERSION,
                 ..
@@ -116,7 +120,8 @@ impl Module {
             )
         } {
             // SAFETY: the function lives until the module is dropped.
-            Ok(()) => unsafe { Kernel::from_raw(&self.gpu, function, name) },
+            Ok(()) => unsafe { Kernel::from_raw(&self.gpu, function, name) }
+                .map(|kernel| kernel.with_global_slot(self.global_slot.as_ref())),
             Err(Error::Driver {
                 code: code::NOT_FOUND | code::INVALID_VALUE,
                 ..

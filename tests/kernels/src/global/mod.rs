@@ -2,6 +2,9 @@
 
 extern crate alloc;
 
+#[cfg(target_os = "cuda")]
+mod probes;
+
 use crate::{Buf, kernel};
 use alloc::{boxed::Box, format, string::String, vec::Vec};
 use core::hint::black_box;
@@ -59,8 +62,16 @@ kernel! {
 }
 
 kernel! {
-    /// Makes a `Vec` of `bytes`, which traps if it cannot be had.
-    pub fn global_reserve(_t, _heap, bytes: u64) {
-        black_box(Vec::<u8>::with_capacity(bytes as usize));
+    /// Leaks a `Vec` of `bytes`, and traps if that cannot be had.
+    pub fn global_hoard(_t, _heap, bytes: u64) {
+        black_box(Vec::<u8>::with_capacity(bytes as usize).leak());
     }
 }
+
+// Leaks a `Vec` of `bytes` if that can be had. Unlike the others, it has no `Heap` parameter.
+#[cfg(target_os = "cuda")]
+kernel!(@entry global_leak(bytes: u64) {
+    let mut list = Vec::<u8>::new();
+    black_box(list.try_reserve_exact(bytes as usize).is_ok());
+    black_box(list.leak());
+});

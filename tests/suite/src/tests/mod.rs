@@ -1,11 +1,13 @@
 //! The end-to-end tests, one file for each topic.
 
+mod global;
 mod harness;
 
 use crate::runner::Test;
 
 pub(crate) fn all() -> Vec<Test> {
     let mut all = Vec::new();
+    all.extend(global::tests());
     all.extend(harness::tests());
     all.extend(crate::demo::tests());
     all.extend(crate::bench::tests());
