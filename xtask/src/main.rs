@@ -2,6 +2,7 @@
 
 mod bundle;
 mod kernels;
+mod ptx_check;
 mod ptxas;
 mod rust_cuda;
 mod suite;
@@ -85,6 +86,9 @@ fn run(task: Task) -> Result<()> {
                 let ptx = target.build(module, &out)?;
                 for kernel in ptxas::assemble(&ptx, &target.arch)? {
                     println!("{module}: {kernel}");
+                }
+                if module == ptx_check::MODULE {
+                    ptx_check::check(&ptx)?;
                 }
             }
             Ok(())
