@@ -48,6 +48,9 @@ pub fn pack(
             eprintln!("warning: {excess}");
         }
     }
+    if target.backend == kernels::Backend::RustCuda && modules.is_empty() {
+        crate::rust_cuda::build_example(out)?;
+    }
     sh.copy_file(suite::build(true)?, out)?;
     sh.write_file(out.join("README.txt"), README)?;
     eprintln!("Packed {}", out.display());

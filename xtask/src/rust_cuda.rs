@@ -7,7 +7,7 @@ use xshell::{Shell, cmd};
 
 const BUILDER: &str = "tests/rust-cuda";
 /// The example project, as a user would write it.
-pub const EXAMPLE: &str = "docs/examples/rust-cuda";
+const EXAMPLE: &str = "docs/examples/rust-cuda";
 
 const NOT_SET_UP: &str = "\
 rust-cuda is not set up: cuda_builder resolves to its 2022 release, which makes PTX only with a
@@ -16,6 +16,7 @@ rust-cuda is not set up: cuda_builder resolves to its 2022 release, which makes 
     [patch.crates-io]
     cuda_builder.path = \"RUST_CUDA/crates/cuda_builder\"
     cuda_std.path = \"RUST_CUDA/crates/cuda_std\"
+    cust.path = \"RUST_CUDA/crates/cust\"
 
 and run this with the nightly that it pins. docs/rust-cuda.md has the steps.";
 
@@ -33,10 +34,25 @@ pub fn build_example(out: &Path) -> Result<()> {
     let (sh, flags) = project(EXAMPLE)?;
     cmd!(
         sh,
-        "cargo build {flags...} --target-dir target --config profile.dev.strip=true"
+        "cargo rustc {flags...} --target-dir target -- -Cstrip=symbols"
     )
     .run()?;
     Ok(sh.copy_file("target/debug/rust-cuda-example", out)?)
+}
+
+/// Checks the example's format, and lints its kernel crate against `cuda_std` for the host. That
+/// needs no rust-cuda.
+pub fn check_example() -> Result<()> {
+    let sh = shell()?;
+    for folder in [BUILDER, "tests/rust-cuda/kernels", EXAMPLE] {
+        cmd!(sh, "cargo fmt --check --manifest-path {folder}/Cargo.toml").run()?;
+    }
+    let kernels = format!("--manifest-path={EXAMPLE}/kernels/Cargo.toml");
+    Ok(cmd!(
+        sh,
+        "cargo clippy {kernels} --target-dir target -- -Dwarnings"
+    )
+    .run()?)
 }
 
 /// A shell in a project that uses cuda_builder, and the flags with which cargo builds it.

@@ -1,4 +1,5 @@
-//! `build-with-rust-cuda MODULE FILE` compiles one module of the kernels into a PTX file.
+//! `build-with-rust-cuda MODULE FILE` compiles one module of the kernels into a PTX file. It
+//! runs in its own folder.
 
 use std::{env, error::Error};
 
@@ -6,7 +7,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [_, module, file] = &env::args().collect::<Vec<_>>()[..] else {
         return Err("usage: build-with-rust-cuda MODULE FILE".into());
     };
-    cuda_builder::CudaBuilder::new(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels"))
+    cuda_builder::CudaBuilder::new("kernels")
         .build_args(&["--features", &format!("warpheap-kernels/{module}")])
         .copy_to(file)
         .build()
