@@ -26,6 +26,9 @@ enum Task {
     /// Time warpheap, CUDA's malloc and a bump allocator, and print CSV
     #[command(disable_help_flag = true)]
     Bench(Forwarded),
+    /// Pass billions of stamped blocks between threads, and verify each
+    #[command(disable_help_flag = true)]
+    Stress(Forwarded),
     /// Pack the tests, examples and benchmark for a GPU machine with no Rust
     Bundle(bundle::Options),
     /// Compile kernels to PTX and print the registers that each needs
@@ -76,6 +79,9 @@ fn run(task: Task) -> Result<()> {
             backend,
             &args,
         ),
+        Task::Stress(Forwarded { backend, args }) => {
+            suite::run("stress", &["tests"], backend, &args)
+        }
         Task::Bundle(options) => bundle::pack(&options),
         Task::Ptx {
             modules,

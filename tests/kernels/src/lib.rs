@@ -8,6 +8,7 @@
 pub mod driver_heap;
 pub mod launch;
 pub mod random;
+pub mod stamp;
 
 #[cfg(any(feature = "bench", not(target_os = "cuda")))]
 pub mod bench;

@@ -7,6 +7,7 @@ pub mod bench;
 pub mod demo;
 mod machine;
 pub mod runner;
+pub mod stress;
 mod tests;
 
 pub use anyhow::Result;

@@ -2,7 +2,7 @@
 
 use clap::Parser;
 use std::process::ExitCode;
-use warpheap_suite::{bench, demo, runner};
+use warpheap_suite::{bench, demo, runner, stress};
 
 /// warpheap's tests, examples and benchmark. PTX is read from the folder that WARPHEAP_PTX names,
 /// or else from `ptx` beside this program.
@@ -14,6 +14,8 @@ enum Command {
     Demo(demo::Options),
     /// Time the allocators, and print CSV
     Bench(bench::Options),
+    /// Pass billions of stamped blocks between threads, and verify each
+    Stress(stress::Options),
     #[command(hide = true)]
     Worker { place: warpheap_suite::Place },
 }
@@ -23,6 +25,7 @@ fn main() -> ExitCode {
         Command::Test(options) => runner::run(options),
         Command::Demo(options) => demo::run(&options),
         Command::Bench(options) => bench::run(&options),
+        Command::Stress(options) => stress::run(&options),
         Command::Worker { place } => runner::serve(place),
     };
     if let Err(error) = &result {

@@ -33,6 +33,16 @@ pub(super) struct Cell {
 }
 
 impl Cell {
+    pub fn new(workload: &'static Workload, threads: u32, size: u32, heap_mib: u32) -> Self {
+        Self {
+            workload,
+            threads,
+            size,
+            then: size,
+            heap_mib,
+        }
+    }
+
     pub fn heap_bytes(&self) -> u64 {
         u64::from(self.heap_mib) * MIB
     }

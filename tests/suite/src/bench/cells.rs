@@ -6,7 +6,7 @@ use super::{
     cell::{Cell, Run, Workload},
     fill,
     row::Status,
-    standard,
+    standard, sweep, wear,
 };
 use crate::{Machine, Result, runner::Test};
 use anyhow::ensure;
@@ -89,24 +89,36 @@ const WORKLOADS: &[Workload] = &[
     },
 ];
 
+fn workloads() -> impl Iterator<Item = &'static Workload> {
+    [WORKLOADS, sweep::WORKLOADS].into_iter().flatten()
+}
+
+pub(super) fn named(name: &str) -> &'static Workload {
+    let found = workloads().find(|workload| workload.name == name);
+    found.expect("it is in the list")
+}
+
 /// The cells that the options ask for.
 pub(super) fn select(options: &Options) -> Result<Vec<Cell>> {
+    if options.workloads == ["sweep"] {
+        return Ok(sweep::cells());
+    }
     let answers_to = |workload: &Workload, name: &String| {
         name == workload.name || (name == "standard" && workload.standard)
     };
     for name in &options.workloads {
-        let names: Vec<_> = WORKLOADS.iter().map(|workload| workload.name).collect();
-        let known = WORKLOADS.iter().any(|workload| answers_to(workload, name));
+        let names: Vec<_> = workloads().map(|workload| workload.name).collect();
+        let known = workloads().any(|workload| answers_to(workload, name));
         ensure!(
             known,
-            "there is no workload `{name}`: choose from standard, {}",
+            "there is no workload `{name}`: choose sweep alone, or from standard, {}",
             names.join(", ")
         );
     }
     let given_or =
         |given: &[u32], usual: &[u32]| if given.is_empty() { usual } else { given }.to_vec();
     let mut cells = Vec::new();
-    for workload in WORKLOADS {
+    for workload in workloads() {
         let named = options
             .workloads
             .iter()
@@ -135,25 +147,27 @@ pub(super) fn select(options: &Options) -> Result<Vec<Cell>> {
 
 /// Each workload, small, as a test that it runs to a clean result.
 pub(crate) fn tests() -> impl Iterator<Item = Test> {
-    WORKLOADS.iter().map(|workload| {
-        Test::new("bench", workload.name, move |machine: &Machine| {
-            let size = workload.sizes.first().copied().unwrap_or_default();
-            let threads = (workload.threads[0] / 128).clamp(1, 512);
-            let heap_mib = workload.heap_mib / 64;
-            let cell = Cell {
-                workload,
-                threads,
-                size,
-                then: 0,
-                heap_mib,
-            };
-            let run = Run::new(machine, &cell, cell.heap_bytes(), Duration::MAX)?;
-            let rows = run.rows()?;
-            assert_eq!(rows.len(), workload.rows.len());
-            for row in rows {
-                assert_eq!(row.status, Status::Ok, "{row}");
-            }
-            run.heap.audit_empty()
+    workloads()
+        .map(|workload| {
+            Test::new("bench", workload.name, move |machine: &Machine| {
+                let size = workload.sizes.first().copied().unwrap_or_default();
+                let threads = (workload.threads[0] / 128).clamp(1, 512);
+                let heap_mib = workload.heap_mib / 64;
+                let cell = Cell {
+                    workload,
+                    threads,
+                    size,
+                    then: 0,
+                    heap_mib,
+                };
+                let run = Run::new(machine, &cell, cell.heap_bytes(), Duration::MAX)?;
+                let rows = run.rows()?;
+                assert_eq!(rows.len(), workload.rows.len());
+                for row in rows {
+                    assert_eq!(row.status, Status::Ok, "{row}");
+                }
+                run.heap.audit_empty()
+            })
         })
-    })
+        .chain(wear::tests())
 }

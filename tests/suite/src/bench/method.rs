@@ -121,7 +121,7 @@ impl Run<'_> {
     }
 }
 
-fn median(mut values: Vec<f64>) -> Option<f64> {
+pub(super) fn median(mut values: Vec<f64>) -> Option<f64> {
     values.sort_by(f64::total_cmp);
     let upper = values.get(values.len() / 2)?;
     Some(upper.midpoint(values[(values.len() - 1) / 2]))

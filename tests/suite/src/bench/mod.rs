@@ -1,5 +1,6 @@
 //! The benchmark: times workloads on each allocator, and prints one line of CSV for each kernel.
 
+mod blocks;
 mod builtin;
 mod cell;
 mod cells;
@@ -7,6 +8,8 @@ mod fill;
 mod method;
 mod row;
 mod standard;
+mod sweep;
+mod wear;
 
 pub(crate) use cells::tests;
 
@@ -20,7 +23,8 @@ use std::{path::PathBuf, time::Duration};
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Options {
-    /// The workloads; `standard` is those that the peers were measured on [default: all]
+    /// The workloads; `standard` is those that the peers were measured on, and `sweep` a search for
+    /// cliffs, whose cells are fixed [default: all]
     #[arg(value_delimiter = ',')]
     workloads: Vec<String>,
     /// The allocators

@@ -9,6 +9,7 @@ pub(crate) fn all() -> Vec<Test> {
     let mut all = Vec::new();
     all.extend(global::tests());
     all.extend(harness::tests());
+    all.extend(crate::stress::tests());
     all.extend(crate::demo::tests());
     all.extend(crate::bench::tests());
     all
