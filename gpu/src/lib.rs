@@ -3,6 +3,7 @@
 //! The host makes a heap with `warpheap-host` and passes its [`Heap`] to the kernel. The same code
 //! runs on CPU threads, so device code can be unit-tested without a GPU.
 #![no_std]
+#![cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
 // For the one symbol that rust-cuda lacks; see `global/hooks.rs`.
 #![cfg_attr(

@@ -5,6 +5,9 @@ use anyhow::Result;
 use std::path::{Path, PathBuf};
 use warpheap_build::Ptx;
 
+/// The architecture that the register limit and the benchmark's figures are for.
+pub const NEWEST_ARCH: &str = "sm_90";
+
 /// The PTX modules. Each is the kernel crate built with the feature of that name.
 pub const MODULES: &[&str] = &[
     "tests",
@@ -40,7 +43,7 @@ pub struct Target {
     #[arg(long, value_enum, default_value_t)]
     pub backend: Backend,
     /// The GPU architecture
-    #[arg(long, default_value = "sm_90")]
+    #[arg(long, default_value = NEWEST_ARCH)]
     pub arch: String,
 }
 

@@ -2,11 +2,15 @@
 
 mod bundle;
 mod kernels;
+mod lint;
 mod ptx_check;
 mod ptxas;
 mod rust_cuda;
 mod suite;
+mod tally;
+mod test;
 mod tools;
+mod workspace;
 
 use anyhow::Result;
 use clap::Parser;
@@ -23,6 +27,12 @@ enum Task {
     /// Run an example: on the GPU if there is one, else on the CPU
     #[command(disable_help_flag = true)]
     Demo(Forwarded),
+    /// Check everything; what cannot run here is named and counted as skipped
+    Test(test::Options),
+    /// Check only the format and the lints, for the host and the GPU
+    Lint,
+    /// Run the model checker, the warp simulator and the mutants at length
+    Verify,
     /// Time warpheap, CUDA's malloc and a bump allocator, and print CSV
     #[command(disable_help_flag = true)]
     Bench(Forwarded),
@@ -82,6 +92,9 @@ fn run(task: Task) -> Result<()> {
         Task::Stress(Forwarded { backend, args }) => {
             suite::run("stress", &["tests"], backend, &args)
         }
+        Task::Test(options) => test::run(&options),
+        Task::Lint => lint::run(),
+        Task::Verify => test::verify_at_length(),
         Task::Bundle(options) => bundle::pack(&options),
         Task::Ptx {
             modules,
@@ -104,7 +117,9 @@ fn run(task: Task) -> Result<()> {
 
 fn main() -> ExitCode {
     let result = run(Task::parse());
-    if let Err(error) = &result {
+    if let Err(error) = &result
+        && !error.is::<tally::Failed>()
+    {
         eprintln!("error: {error:#}");
     }
     ExitCode::from(u8::from(result.is_err()))

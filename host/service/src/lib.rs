@@ -1,6 +1,7 @@
 //! The kernels that `warpheap-host` launches by itself. `cargo run -p warpheap-service` turns them
 //! into the PTX that it carries.
 #![no_std]
+#![cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
 #![cfg_attr(target_os = "cuda", feature(abi_ptx, asm_experimental_arch))]
 
 #[cfg(all(target_os = "cuda", feature = "claim"))]

@@ -1,6 +1,7 @@
 //! The kernels of the tests, examples and benchmarks. Each is written once, with [`kernel!`], and
 //! runs under upstream rustc, under rust-cuda and on the CPU.
 #![no_std]
+#![cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
 #![cfg_attr(target_os = "cuda", feature(abi_ptx, asm_experimental_arch))]
 // Which unstable features a build uses depends on its compiler and module.
 #![cfg_attr(target_os = "cuda", allow(unused_features))]

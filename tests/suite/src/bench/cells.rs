@@ -81,6 +81,15 @@ const WORKLOADS: &[Workload] = &[
         ..USUAL
     },
     Workload {
+        name: "refuse",
+        rows: &["refuse.filling", "refuse.full"],
+        standard: false,
+        sizes: &[2048],
+        heap_mib: 256,
+        measure: fill::refuse,
+        ..USUAL
+    },
+    Workload {
         name: "init",
         rows: &["init"],
         standard: false,

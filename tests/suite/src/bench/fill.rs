@@ -2,6 +2,7 @@
 
 use super::{
     cell::Run,
+    method::Round,
     row::{Row, Status},
 };
 use crate::{
@@ -22,6 +23,33 @@ pub(super) fn fill_and_refill(run: &Run<'_>) -> Result<Vec<Row>> {
         fill(run, 0, run.cell.size)?,
         fill(run, 1, run.cell.then)?,
     ])
+}
+
+/// What a failure costs: the threads ask for more than the heap holds, and then all ask again.
+pub(super) fn refuse(run: &Run<'_>) -> Result<Vec<Row>> {
+    let (threads, size) = (run.cell.threads, run.cell.size);
+    let mut first = run.machine.zeroed(threads as usize)?;
+    let mut second = run.machine.zeroed(threads as usize)?;
+    let tables = [first.buf(), second.buf()];
+    let mut rows = run.measure(|Round { check, counters }| {
+        let [filling, full] = tables.map(|slots| run.time(kernels::fixed(counters, slots, size)));
+        for slots in tables {
+            if check {
+                let table = Table {
+                    count: threads,
+                    threads,
+                    sizes: Sizes::only(size),
+                };
+                run.check_blocks(counters, slots, table)?;
+            }
+            run.time(kernels::free_own(slots))?;
+        }
+        Ok([filling?, full?])
+    })?;
+    for row in rows.iter_mut().filter(|row| row.status == Status::Nulls) {
+        row.status = Status::Ok;
+    }
+    Ok(rows)
 }
 
 fn fill(run: &Run<'_>, row: usize, size: u32) -> Result<Row> {

@@ -1,0 +1,103 @@
+//! `cargo xtask test`: every check, in the order that finds faults soonest.
+
+use crate::{
+    kernels::{self, Backend, Target},
+    lint, ptxas, root, shell,
+    tally::Tally,
+    tools,
+    workspace::Workspace,
+};
+use anyhow::Result;
+use std::path::Path;
+use xshell::cmd;
+
+/// Each architecture that the PTX is built for, and those that it is then assembled for.
+const ARCHITECTURES: [(&str, &[&str]); 2] = [("sm_75", &["sm_75", "sm_80"]), ("sm_90", &["sm_90"])];
+
+/// How to test.
+#[derive(clap::Args)]
+pub struct Options {
+    /// The compiler of the kernels
+    #[arg(long, value_enum, default_value_t)]
+    backend: Backend,
+    /// Fail if anything is skipped but the runs that need a GPU
+    #[arg(long)]
+    strict: bool,
+}
+
+pub fn run(&Options { backend, strict }: &Options) -> Result<()> {
+    let (mut tally, workspace) = (Tally::new(strict), Workspace::new()?);
+    let sh = &workspace.sh;
+    if let Err(missing) = tools::cuda() {
+        tally.skip(&format!(
+            "the host code that uses CUDA, and the manual: {missing:#}"
+        ));
+    }
+    lint::check_all(&mut tally, &workspace);
+    tally.tests("unit, integration and doc tests", || {
+        Ok(workspace.cargo("test").arg("--no-fail-fast").into())
+    });
+    tally.check("mutants", || {
+        Ok(cmd!(
+            sh,
+            "cargo run --package warpheap-verify --bin mutants -- --quick"
+        )
+        .run()?)
+    });
+
+    let compilers = tools::rust().and(tools::cuda()).map(drop);
+    for module in kernels::MODULES {
+        tally.check_with(&compilers, &format!("PTX: {module}"), || {
+            check_ptx(backend, module)
+        });
+    }
+
+    tally.tests("end-to-end tests and examples", || {
+        let ptx = root().join("target/ptx");
+        let mut only = Some("cpu::");
+        match tools::gpu_arch() {
+            Some(_) if compilers.is_err() => {}
+            Some(arch) => only = build_for_gpu(&Target { backend, arch }, &ptx).map(|()| None)?,
+            None => only = None,
+        }
+        workspace.cargo("build").arg("--all-targets").run()?;
+        let suite = root().join("target/debug/warpheap-suite");
+        Ok(cmd!(sh, "{suite} test {only...}")
+            .env("WARPHEAP_PTX", ptx)
+            .into())
+    });
+    tally.finish()
+}
+
+/// Builds a module, and assembles it for each architecture.
+fn check_ptx(backend: Backend, module: &str) -> Result<()> {
+    for (arch, assembled_for) in ARCHITECTURES {
+        let target = Target {
+            backend,
+            arch: arch.into(),
+        };
+        let ptx = target.build(module, &root().join("target/checked").join(arch))?;
+        for &arch in assembled_for {
+            let usage = ptxas::assemble(&ptx, arch)?;
+            if module == "bench" && arch == kernels::NEWEST_ARCH {
+                ptxas::check_fixed_kernel(&usage)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn build_for_gpu(target: &Target, out: &Path) -> Result<()> {
+    kernels::MODULES
+        .iter()
+        .try_for_each(|module| target.build(module, out).map(drop))
+}
+
+/// `cargo xtask verify`.
+pub fn verify_at_length() -> Result<()> {
+    let sh = shell()?;
+    cmd!(sh, "cargo test --release --package warpheap-verify")
+        .env("WARPHEAP_VERIFY", "long")
+        .run()?;
+    Ok(cmd!(sh, "cargo run --package warpheap-verify --bin mutants").run()?)
+}
