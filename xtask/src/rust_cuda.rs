@@ -40,13 +40,9 @@ pub fn build_example(out: &Path) -> Result<()> {
     Ok(sh.copy_file("target/debug/rust-cuda-example", out)?)
 }
 
-/// Checks the example's format, and lints its kernel crate against `cuda_std` for the host. That
-/// needs no rust-cuda.
+/// Lints the example's kernel crate against `cuda_std` for the host. That needs no rust-cuda.
 pub fn check_example() -> Result<()> {
     let sh = shell()?;
-    for folder in [BUILDER, "tests/rust-cuda/kernels", EXAMPLE] {
-        cmd!(sh, "cargo fmt --check --manifest-path {folder}/Cargo.toml").run()?;
-    }
     let kernels = format!("--manifest-path={EXAMPLE}/kernels/Cargo.toml");
     Ok(cmd!(
         sh,

@@ -1,5 +1,6 @@
 //! Counting what passed, failed and was skipped, over many programs.
 
+use crate::tools;
 use anyhow::{Context, Result, ensure};
 use std::{
     fmt,
@@ -56,6 +57,15 @@ impl Tally {
         match tools {
             Ok(()) => self.check(name, check),
             Err(missing) => self.skip(&format!("{name}: {missing:#}")),
+        }
+    }
+
+    /// As [`Self::check`], if there is a GPU.
+    pub fn check_on_gpu(&mut self, name: &str, check: impl FnOnce() -> Result<()>) {
+        let name = format!("gpu::{name}");
+        match tools::gpu_arch() {
+            Some(_) => self.check(&name, check),
+            None => self.skip(&name),
         }
     }
 

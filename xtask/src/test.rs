@@ -2,7 +2,7 @@
 
 use crate::{
     kernels::{self, Backend, Target},
-    lint, ptxas, root, shell,
+    lint, ptx_check, ptxas, root, rust_cuda, shell,
     tally::Tally,
     tools,
     workspace::Workspace,
@@ -52,6 +52,15 @@ pub fn run(&Options { backend, strict }: &Options) -> Result<()> {
         });
     }
 
+    tally.check("the rust-cuda example", rust_cuda::check_example);
+    if backend == Backend::RustCuda {
+        let program = root().join("target/rust-cuda-example");
+        tally.check("the rust-cuda example builds", || {
+            rust_cuda::build_example(&root().join("target"))
+        });
+        tally.check_on_gpu("the rust-cuda example", || Ok(cmd!(sh, "{program}").run()?));
+    }
+
     tally.tests("end-to-end tests and examples", || {
         let ptx = root().join("target/ptx");
         let mut only = Some("cpu::");
@@ -77,6 +86,9 @@ fn check_ptx(backend: Backend, module: &str) -> Result<()> {
             arch: arch.into(),
         };
         let ptx = target.build(module, &root().join("target/checked").join(arch))?;
+        if module == ptx_check::MODULE {
+            ptx_check::check(&ptx)?;
+        }
         for &arch in assembled_for {
             let usage = ptxas::assemble(&ptx, arch)?;
             if module == "bench" && arch == kernels::NEWEST_ARCH {

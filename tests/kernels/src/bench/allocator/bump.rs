@@ -38,19 +38,17 @@ pub fn alloc(heap: Heap<'_>, size: u32) -> Option<NonNull<u8>> {
     // A running total over any set of lanes, by pointer jumping.
     let units = size.div_ceil(16);
     let (mut total, mut previous) = (units, highest(lanes & below));
+    let (lane, last) = (below.count_ones(), highest(lanes));
     for _ in 0..5 {
-        let theirs = (
-            shuffle(lanes, total, previous),
-            shuffle(lanes, previous, previous),
-        );
+        // Reading from a lane outside the mask is undefined.
+        let from = previous.min(last);
+        let theirs = (shuffle(lanes, total, from), shuffle(lanes, previous, from));
         if previous != NO_LANE {
             (total, previous) = (total + theirs.0, theirs.1);
         }
     }
 
-    let last = highest(lanes);
-    let is_last = below.count_ones() == last;
-    let start = if is_last {
+    let start = if lane == last {
         counter(heap).add(0, u64::from(total) * 16)
     } else {
         0
