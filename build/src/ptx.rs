@@ -104,7 +104,11 @@ impl Ptx {
         let target_dir = path::absolute(target_dir.join(&self.arch))
             .map_err(|cause| Error::Io(target_dir.clone(), cause))?;
         let toolchain = self.toolchain.clone().map_or_else(Toolchain::find, Ok)?;
-        let flags = format!("-Ctarget-cpu={}\x1f-Ctarget-feature=+ptx87", self.arch);
+        // Only the linker needs the PTX version, and rustc would warn that it is unstable.
+        let flags = format!(
+            "-Ctarget-cpu={}\x1f-Clink-arg=--target-feature=+ptx87",
+            self.arch
+        );
         let mut cargo = toolchain.cargo();
         cargo
             .current_dir(&self.crate_dir)

@@ -1,6 +1,7 @@
 //! A folder that runs everything on a GPU machine with no Rust.
 
 use crate::{
+    cpp,
     kernels::{self, Target},
     ptxas, shell, suite,
 };
@@ -28,6 +29,9 @@ pub struct Options {
     /// The folder
     #[arg(long, default_value = "bundle")]
     out: PathBuf,
+    /// A CUDA C++ benchmark to compile against tests/cpp/adapter.cuh, as cpp/workloads
+    #[arg(long, value_name = "FILE.cu")]
+    workloads: Option<PathBuf>,
 }
 
 /// Writes the folder, over an earlier one.
@@ -36,6 +40,7 @@ pub fn pack(
         modules,
         target,
         out,
+        workloads,
     }: &Options,
 ) -> Result<()> {
     let sh = shell()?;
@@ -50,6 +55,9 @@ pub fn pack(
     }
     if target.backend == kernels::Backend::RustCuda && modules.is_empty() {
         crate::rust_cuda::build_example(out)?;
+    }
+    if modules.is_empty() || workloads.is_some() {
+        cpp::build_programs(&target.arch, workloads.as_deref(), &out.join("cpp"))?;
     }
     sh.copy_file(suite::build(true)?, out)?;
     sh.write_file(out.join("README.txt"), README)?;

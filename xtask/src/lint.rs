@@ -33,6 +33,9 @@ pub fn check_all(tally: &mut Tally, workspace: &Workspace) {
             clippy_for_gpu("tests/kernels", module)
         });
     }
+    tally.check_with(&compiler, "clippy for the GPU: the C++ interface", || {
+        clippy_for_gpu("cpp/device", "")
+    });
     tally.check_with(
         &compiler,
         "clippy for the GPU: the host's own kernels",

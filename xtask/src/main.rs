@@ -1,6 +1,7 @@
 //! `cargo xtask`: every job of the project, on a machine that has only Rust.
 
 mod bundle;
+mod cpp;
 mod kernels;
 mod lint;
 mod ptx_check;
@@ -10,6 +11,7 @@ mod suite;
 mod tally;
 mod test;
 mod tools;
+mod trial;
 mod workspace;
 
 use anyhow::Result;
@@ -41,6 +43,10 @@ enum Task {
     Stress(Forwarded),
     /// Pack the tests, examples and benchmark for a GPU machine with no Rust
     Bundle(bundle::Options),
+    /// Build and run a new user's project outside the checkout, from the packages and from git
+    Trial,
+    /// Build the headers and library for CUDA C++
+    Cpp(cpp::Options),
     /// Compile kernels to PTX and print the registers that each needs
     Ptx {
         /// The modules; all if none is named
@@ -95,6 +101,8 @@ fn run(task: Task) -> Result<()> {
         Task::Test(options) => test::run(&options),
         Task::Lint => lint::run(),
         Task::Verify => test::verify_at_length(),
+        Task::Cpp(options) => cpp::run(options),
+        Task::Trial => trial::run(),
         Task::Bundle(options) => bundle::pack(&options),
         Task::Ptx {
             modules,

@@ -1,10 +1,11 @@
 //! `cargo xtask test`: every check, in the order that finds faults soonest.
 
 use crate::{
+    cpp,
     kernels::{self, Backend, Target},
     lint, ptx_check, ptxas, root, rust_cuda, shell,
     tally::Tally,
-    tools,
+    tools, trial,
     workspace::Workspace,
 };
 use anyhow::Result;
@@ -52,6 +53,8 @@ pub fn run(&Options { backend, strict }: &Options) -> Result<()> {
         });
     }
 
+    tally.check_with(&compilers, "CUDA C++", cpp::check);
+    trial::check_all(&mut tally, &compilers);
     tally.check("the rust-cuda example", rust_cuda::check_example);
     if backend == Backend::RustCuda {
         let program = root().join("target/rust-cuda-example");

@@ -7,7 +7,11 @@ use xshell::{Cmd, Shell, cmd};
 
 /// One set of features for every command, so that each crate is compiled once.
 const WITH_CUDA: &[&str] = &["--features=warpheap-suite/cuda"];
-const WITHOUT_CUDA: &[&str] = &["--no-default-features", "--exclude=warpheap-manual"];
+const WITHOUT_CUDA: &[&str] = &[
+    "--no-default-features",
+    "--exclude=warpheap-manual",
+    "--exclude=warpheap-cpp-host",
+];
 
 pub struct Workspace {
     /// Programs that link libcuda start in it, even on a machine without a driver.

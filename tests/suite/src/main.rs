@@ -1,7 +1,7 @@
 //! Runs the end-to-end tests, the examples and the benchmark. `cargo xtask` builds and starts it.
 
 use clap::Parser;
-use std::process::ExitCode;
+use std::{io, process::ExitCode};
 use warpheap_suite::{bench, demo, runner, stress};
 
 /// warpheap's tests, examples and benchmark. PTX is read from the folder that WARPHEAP_PTX names,
@@ -28,7 +28,11 @@ fn main() -> ExitCode {
         Command::Stress(options) => stress::run(&options),
         Command::Worker { place } => runner::serve(place),
     };
-    if let Err(error) = &result {
+    // Whoever closed the pipe, such as `head`, has all that they wanted.
+    let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
+    if let Err(error) = &result
+        && !error.downcast_ref().is_some_and(is_closed_pipe)
+    {
         eprintln!("error: {error:#}");
     }
     ExitCode::from(u8::from(result.is_err()))

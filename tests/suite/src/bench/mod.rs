@@ -1,9 +1,9 @@
 //! The benchmark: times workloads on each allocator, and prints one line of CSV for each kernel.
 
 mod blocks;
-mod builtin;
 mod cell;
 mod cells;
+mod child;
 mod fill;
 mod method;
 mod row;
@@ -17,7 +17,11 @@ use crate::{Machine, Place, Result};
 use anyhow::Context;
 use cell::{Cell, Run};
 use clap::ValueEnum;
-use std::{path::PathBuf, time::Duration};
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    time::Duration,
+};
 
 /// What to measure. Lists are separated by commas, and every combination is run.
 #[derive(clap::Args)]
@@ -50,6 +54,10 @@ pub struct Options {
     /// Builds of warpheap's `bench` module to compare (.ptx or .cubin); rows take the file's name
     #[arg(long, value_delimiter = ',')]
     ptx: Vec<PathBuf>,
+    /// Time this program instead. It gets `WORKLOAD n=N size=S then=S heap_mib=M budget_ms=T` for
+    /// each standard cell, and prints its rows
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["allocators", "ptx", "cpu", "audit"])]
+    program: Option<PathBuf>,
     /// No round of a cell is begun that would end after this many milliseconds
     #[arg(long, default_value_t = 1500)]
     budget_ms: u64,
@@ -80,7 +88,7 @@ enum Allocator {
 pub fn run(options: &Options) -> Result<()> {
     let cells = cells::select(options)?;
     if options.child {
-        return builtin::measure_here(&cells[0], options);
+        return child::measure_builtin_here(&cells[0], options);
     }
     if !options.cpu
         && let Some(reason) = Place::why_no_gpu()?
@@ -89,10 +97,13 @@ pub fn run(options: &Options) -> Result<()> {
             "the benchmark needs a GPU ({reason}): `cargo xtask bundle` packs it for another machine"
         );
     }
-    println!("{}", row::HEADER);
+    writeln!(io::stdout(), "{}", row::HEADER)?;
+    let standard = || cells.iter().filter(|cell| cell.workload.standard);
+    if let Some(program) = &options.program {
+        return standard().try_for_each(|cell| child::measure_program(program, cell, options));
+    }
     let machine = Machine::new(if options.cpu { Place::Cpu } else { Place::Gpu })?;
     let wanted = |allocator| options.allocators.contains(&allocator);
-    let standard = || cells.iter().filter(|cell| cell.workload.standard);
     let mut wrong = 0;
     if wanted(Allocator::Warpheap) {
         if options.ptx.is_empty() {
@@ -104,12 +115,12 @@ pub fn run(options: &Options) -> Result<()> {
             wrong += measure_all(&machine, &name, cells.iter(), options, options.audit)?;
         }
     }
+    if wanted(Allocator::Builtin) && machine.is_gpu() {
+        standard().try_for_each(|cell| child::measure_builtin(cell, options))?;
+    }
     if wanted(Allocator::Bump) && machine.is_gpu() {
         machine.load_module("bench", &machine.module_file("bench-bump")?)?;
         measure_all(&machine, "bump", standard(), options, false)?;
-    }
-    if wanted(Allocator::Builtin) && machine.is_gpu() {
-        standard().try_for_each(|cell| builtin::measure_in_child(cell, options))?;
     }
     anyhow::ensure!(
         wrong == 0,
@@ -131,7 +142,7 @@ fn measure_all<'a>(
         let measure = || {
             let run = Run::new(machine, cell, cell.heap_bytes(), options.budget())?;
             let rows = run.rows()?;
-            row::print(allocator, &rows);
+            row::print(allocator, &rows)?;
             if audit {
                 run.heap.audit_empty()?;
             }

@@ -1,8 +1,11 @@
 //! One line of the CSV.
 
 use super::cell::Cell;
-use crate::kernels::bench::Counters;
-use std::fmt;
+use crate::{Result, kernels::bench::Counters};
+use std::{
+    fmt,
+    io::{self, Write},
+};
 
 pub(super) const HEADER: &str =
     "allocator,workload,parameters,cold_ms,median_ms,failed,status,rounds,value";
@@ -100,8 +103,9 @@ impl fmt::Display for Row {
     }
 }
 
-pub(super) fn print(allocator: &str, rows: &[Row]) {
+pub(super) fn print(allocator: &str, rows: &[Row]) -> Result<()> {
     for row in rows {
-        println!("{allocator},{row}");
+        writeln!(io::stdout(), "{allocator},{row}")?;
     }
+    Ok(())
 }

@@ -6,7 +6,7 @@ use anyhow::Context;
 use std::{
     cell::RefCell,
     collections::HashMap,
-    env, fs,
+    fs,
     path::{Path, PathBuf},
     rc::Rc,
     time::Duration,
@@ -158,11 +158,7 @@ impl Machine {
 }
 
 fn ptx_file(module: &str) -> Result<PathBuf> {
-    let folder = match env::var_os("WARPHEAP_PTX") {
-        Some(folder) => PathBuf::from(folder),
-        None => env::current_exe()?.with_file_name("ptx"),
-    };
-    Ok(folder.join(module).with_extension("ptx"))
+    Ok(super::ptx_folder()?.join(module).with_extension("ptx"))
 }
 
 fn missing(file: &Path) -> String {

@@ -13,8 +13,16 @@ pub use heap::AnyHeap;
 
 use crate::Result;
 use bytemuck::Pod;
-use std::time::Duration;
+use std::{env, path::PathBuf, time::Duration};
 use warpheap_kernels::launch::{Arg, Call};
+
+/// Where the PTX modules are.
+pub(crate) fn ptx_folder() -> Result<PathBuf> {
+    Ok(match env::var_os("WARPHEAP_PTX") {
+        Some(folder) => folder.into(),
+        None => env::current_exe()?.with_file_name("ptx"),
+    })
+}
 
 /// Where kernels run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -1,5 +1,6 @@
 //! The end-to-end tests, one file for each topic.
 
+mod cpp;
 mod exhaustion;
 mod global;
 mod harness;
@@ -16,6 +17,7 @@ pub(crate) fn all() -> Vec<Test> {
     all.extend(warps::tests());
     all.extend(raw_calls::tests());
     all.extend(exhaustion::tests());
+    all.extend(cpp::tests());
     all.extend(crate::stress::tests());
     all.extend(crate::demo::tests());
     all.extend(crate::bench::tests());
