@@ -3,6 +3,8 @@
 //! The host makes a heap with `warpheap-host` and passes its [`Heap`] to the kernel. The same code
 //! runs on CPU threads, so device code can be unit-tested without a GPU.
 #![no_std]
+// `cuda_builder` adds a second `no_std`.
+#![cfg_attr(target_feature = "compute_50", allow(unused_attributes))]
 #![cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
 // For the one symbol that rust-cuda lacks; see `global/hooks.rs`.

@@ -1,6 +1,8 @@
 //! The kernels of the tests, examples and benchmarks. Each is written once, with [`kernel!`], and
 //! runs under upstream rustc, under rust-cuda and on the CPU.
 #![no_std]
+// `cuda_builder` adds a second `no_std`.
+#![cfg_attr(target_feature = "compute_50", allow(unused_attributes))]
 #![cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
 #![cfg_attr(target_os = "cuda", feature(abi_ptx, asm_experimental_arch))]
 // Which unstable features a build uses depends on its compiler and module.

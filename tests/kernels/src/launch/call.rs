@@ -64,7 +64,7 @@ macro_rules! kernel {
         // What `#[cuda_std::kernel]` expands to; rust-cuda silently leaves out the form above.
         #[cfg(target_feature = "compute_50")]
         #[unsafe(no_mangle)]
-        #[allow(improper_ctypes_definitions, clippy::extra_unused_lifetimes)]
+        #[allow(improper_ctypes_definitions, missing_docs, clippy::extra_unused_lifetimes)]
         #[nvvm_internal::kernel]
         pub extern "C" fn $name<'a> $parameters $body
     };
