@@ -1,6 +1,6 @@
 //! The heap as a kernel sees it, and its raw calls.
 
-use crate::platform::{Machine, Native, Words};
+use crate::platform::{Machine, Native};
 use crate::raw::{Core, Fit, layout};
 use crate::units;
 use core::alloc::Layout;
@@ -190,7 +190,8 @@ impl Heap<'_> {
     #[doc(hidden)]
     #[inline]
     pub fn data(self) -> NonNull<[u8]> {
-        let bytes = self.core().steady_shape().offset(self.core().capacity()) as usize;
+        let pages = self.machine.load_unchanging(layout::CAPACITY) as u32;
+        let bytes = self.core().steady_shape().offset(pages) as usize;
         // SAFETY: a heap's base is never null.
         NonNull::slice_from_raw_parts(
             unsafe { NonNull::new_unchecked(self.machine.base()) },
@@ -213,7 +214,7 @@ impl Heap<'_> {
     #[doc(hidden)]
     #[inline]
     pub fn stamp(self) -> u64 {
-        self.machine.load(layout::STAMP)
+        self.machine.load_unchanging(layout::STAMP)
     }
 
     /// The value that a kernel receives.

@@ -5,9 +5,24 @@ use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
 /// Every block is a whole number of these.
-#[derive(Clone, Copy)]
 #[repr(C, align(16))]
-struct Unit(MaybeUninit<u64>, MaybeUninit<u64>);
+pub struct Unit(MaybeUninit<u64>, MaybeUninit<u64>);
+
+/// A unit's contents. Moved half by half they stay in registers, and make one 16-byte access; a
+/// whole `Unit` would go through the stack.
+pub type Halves = (MaybeUninit<u64>, MaybeUninit<u64>);
+
+impl Unit {
+    #[inline(always)]
+    fn get(&self) -> Halves {
+        (self.0, self.1)
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, (low, high): Halves) {
+        (self.0, self.1) = (low, high);
+    }
+}
 
 /// Zeroes the units that hold the first `bytes` of `block`.
 ///
@@ -22,7 +37,8 @@ pub unsafe fn zero(block: NonNull<u8>, bytes: usize) {
             block
                 .cast::<Unit>()
                 .add(index)
-                .write(Unit(MaybeUninit::new(0), MaybeUninit::new(0)))
+                .as_mut()
+                .set((MaybeUninit::new(0), MaybeUninit::new(0)))
         };
         rolled(0);
     }
@@ -41,17 +57,17 @@ pub unsafe fn copy(from: NonNull<u8>, to: NonNull<u8>, bytes: usize) {
     unsafe {
         // Four loads in flight hide most of their latency.
         while index + 4 <= units {
-            let read = |step| from.add(index + step).read();
+            let read = |step| from.add(index + step).as_ref().get();
             let (a, b, c, d) = (read(0), read(1), read(2), read(3));
-            to.add(index).write(a);
-            to.add(index + 1).write(b);
-            to.add(index + 2).write(c);
-            to.add(index + 3).write(d);
+            to.add(index).as_mut().set(a);
+            to.add(index + 1).as_mut().set(b);
+            to.add(index + 2).as_mut().set(c);
+            to.add(index + 3).as_mut().set(d);
             rolled(0);
             index += 4;
         }
         while index < units {
-            to.add(index).write(from.add(index).read());
+            to.add(index).as_mut().set(from.add(index).as_ref().get());
             rolled(0);
             index += 1;
         }

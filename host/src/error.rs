@@ -48,6 +48,13 @@ pub enum Error {
     },
     #[error("the spans hold {spans} bytes but the buffer has {buffer}; make the two equal")]
     BufferLength { spans: u64, buffer: u64 },
+    #[error("cannot read handle {index}: {cause}")]
+    Handle {
+        index: usize,
+        cause: warpheap::HandleError,
+    },
+    #[error("{failed} allocations found no room in a launch arena of {}; make it larger or reset it more often, and ask for at most half of it at once", Bytes(*capacity))]
+    ArenaFull { failed: u64, capacity: u64 },
 
     #[error("no usable NVIDIA driver: {cause}; install the driver, or use a CpuHeap")]
     NoDriver { cause: String },

@@ -11,25 +11,31 @@
 //! # Ok::<(), warpheap_host::Error>(())
 //! ```
 
+mod arena;
 mod bytes;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod error;
 mod faults;
+mod handles;
 mod host_heap;
 mod managed;
 mod memory;
 mod report;
 mod tally;
 
-pub use cpu::CpuHeap;
+pub use arena::{CpuArena, HostArena};
+pub use cpu::{CpuHeap, run_block};
+#[cfg(feature = "cuda")]
+pub use cuda::DeviceArena;
 #[cfg(feature = "cuda")]
 pub use cuda::{Argument, Arguments, Attached, DeviceHeap, Gpu, Kernel, Launch, Module};
 #[cfg(feature = "cuda")]
 pub use cust;
 pub use error::{Error, Result};
 pub use faults::{Faults, LastWords};
+pub use handles::{ReadHandles, Slices};
 pub use host_heap::HostHeap;
 pub use memory::Span;
 pub use report::{ClassUse, Report};

@@ -6,9 +6,9 @@
 //! When that is full too, requests search the shards.
 
 use super::bump::{Bump, align_claim, claim};
+use super::parts::ArenaParts;
 use crate::atomic::AtomicU64;
 use crate::platform::tickets::{add_for_warp, multiprocessor};
-use bytemuck::{Pod, Zeroable};
 use core::alloc::Layout;
 use core::marker::PhantomData;
 use core::ptr::NonNull;
@@ -18,74 +18,6 @@ const STEP: usize = 16;
 
 /// A shard's counter is wound back once this high. Failed claims raise it, and it must not wrap.
 const RUNAWAY: u64 = 1 << 62;
-
-/// Where a launch arena lies. All-zero counters are an empty arena.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct ArenaParts {
-    /// The address of the counters; the data follows them.
-    pub counters: u64,
-    pub capacity: u64,
-    shard_bytes: u64,
-    shards: u64,
-}
-
-// SAFETY: four integers, with no padding.
-unsafe impl Zeroable for ArenaParts {}
-// SAFETY: as above.
-unsafe impl Pod for ArenaParts {}
-
-impl ArenaParts {
-    /// The alignment of the counters, and the distance between them: one counter a cache line.
-    pub const STRIDE: u64 = 256;
-    /// The counter of refused requests.
-    pub const FAILED: u64 = 0;
-    /// The complement of a claim that is known not to fit anywhere.
-    const HOPELESS: u64 = 1;
-    /// The counter of zone 0. The shards come first, and the large zone last.
-    const ZONES: u64 = 2;
-
-    /// The layout for `capacity` bytes on a GPU with this many SMs, not yet at any address.
-    pub fn new(capacity: u64, multiprocessors: u32) -> Self {
-        const UNIT: u64 = 4096;
-        let units = capacity / 2 / UNIT;
-        let shards = units.min(multiprocessors.into());
-        let shard_bytes = units.checked_div(shards).unwrap_or(0) * UNIT;
-        Self {
-            counters: 0,
-            capacity,
-            shard_bytes,
-            shards,
-        }
-    }
-
-    #[inline]
-    pub fn counter_bytes(&self) -> u64 {
-        (Self::ZONES + self.shards + 1) * Self::STRIDE
-    }
-
-    #[inline]
-    pub fn data(&self) -> u64 {
-        self.counters + self.counter_bytes()
-    }
-
-    /// The bytes claimed in all zones, given a reader of counters.
-    pub fn used(&self, counter: impl Fn(u64) -> u64) -> u64 {
-        (0..=self.shards)
-            .map(|zone| counter(Self::ZONES + zone).min(self.zone_bytes(zone)))
-            .sum()
-    }
-
-    #[inline]
-    fn zone_bytes(&self, zone: u64) -> u64 {
-        if zone < self.shards {
-            self.shard_bytes
-        } else {
-            self.capacity - self.shards * self.shard_bytes
-        }
-    }
-}
 
 /// A bump allocator shared by all threads of a launch, or of several. It is a kernel parameter;
 /// the host makes it, as a `DeviceArena` or a `CpuArena`, and resets it all at once.
@@ -99,7 +31,7 @@ impl ArenaParts {
 /// let mut owner = warpheap_host::CpuArena::new(1 << 20).unwrap();
 /// let arena = owner.arena();
 /// assert_eq!(arena.slice(3, 7u32).unwrap(), [7; 3]);
-/// owner.reset();
+/// owner.reset().unwrap();
 /// ```
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -110,12 +42,12 @@ pub struct LaunchArena<'a> {
 
 impl LaunchArena<'_> {
     /// # Safety
-    /// Wherever the arena is used, `parts` describes memory that only it uses, aligned to
-    /// `STRIDE`, whose counters were zeroed and are not zeroed again during the lifetime.
+    /// Wherever the arena is used, `bits` are the parts of memory that only it uses, aligned to
+    /// 256, whose counters were zeroed and are not zeroed again during the lifetime.
     #[doc(hidden)]
-    pub unsafe fn from_parts(parts: ArenaParts) -> Self {
+    pub unsafe fn from_bits(bits: [u64; 4]) -> Self {
         Self {
-            parts,
+            parts: bytemuck::cast(bits),
             memory: PhantomData,
         }
     }
@@ -134,54 +66,69 @@ impl LaunchArena<'_> {
         if size_of_val(value) == 0 {
             return Some(0);
         }
-        let offset = (core::ptr::from_ref(value).addr() as u64).wrapping_sub(self.parts.data());
+        let offset = (core::ptr::from_ref(value).addr() as u64).wrapping_sub(self.parts.data);
         (offset < self.parts.capacity).then_some(offset)
     }
 
     #[inline(always)]
     fn counter(&self, index: u64) -> &AtomicU64 {
         // SAFETY: callers name one of the arena's counters, which are only accessed atomically.
-        unsafe { &*((self.parts.counters + index * ArenaParts::STRIDE) as *const AtomicU64) }
+        unsafe { &*(self.parts.counter(index) as *const AtomicU64) }
     }
 
-    /// The offset in the arena of `bytes` claimed from `zone`.
+    /// The address of `bytes` claimed from `zone`, which has `room`; 0 if they do not fit.
     #[inline(always)]
-    fn claim_in(&self, zone: u64, bytes: u64) -> Option<u64> {
-        let (counter, room) = (
-            self.counter(ArenaParts::ZONES + zone),
-            self.parts.zone_bytes(zone),
-        );
+    fn claim_in(&self, zone: u64, room: u64, bytes: u64) -> u64 {
+        let counter = self.counter(ArenaParts::ZONES + zone);
         let offset = add_for_warp(counter, bytes);
         if offset + bytes <= room {
-            return Some(zone * self.parts.shard_bytes + offset);
+            return self.parts.data + zone * self.parts.shard_bytes + offset;
         }
         if offset >= RUNAWAY {
             counter.store(room);
         }
-        None
+        0
     }
 
-    /// Tries the large zone, then every shard, starting after `home` so that SMs spread out.
-    #[inline]
-    fn search(&self, home: u64, bytes: u64) -> Option<u64> {
-        let (shards, hopeless) = (self.parts.shards, self.counter(ArenaParts::HOPELESS));
-        if bytes <= self.parts.capacity && bytes < !hopeless.peek() {
-            let (mut zone, mut next) = (shards, home);
-            for _ in 0..=shards {
+    /// The shard of this thread's SM. SM numbers have gaps, so a few can exceed the count of shards.
+    #[inline(always)]
+    fn home(&self) -> u64 {
+        let (sm, shards) = (multiprocessor(), self.parts.shards as u32);
+        u64::from(if sm < shards { sm } else { sm % shards.max(1) })
+    }
+
+    /// Tries the large zone, then every shard, starting after the SM's own so that SMs spread out.
+    ///
+    /// The arena comes as four numbers, since a whole one would be passed through the stack.
+    #[inline(never)]
+    fn search(data: u64, capacity: u64, shard_bytes: u64, shards: u64, bytes: u64) -> u64 {
+        // SAFETY: these are the parts of an arena that the caller has.
+        let arena = unsafe { Self::from_bits([data, capacity, shard_bytes, shards]) };
+        let hopeless = arena.counter(ArenaParts::HOPELESS);
+        if bytes <= capacity && bytes < !hopeless.peek() {
+            let (mut zone, mut next) = (shards as u32, arena.home() as u32);
+            for _ in 0..shards as u32 + 1 {
+                let (used, room) = (
+                    arena.counter(ArenaParts::ZONES + u64::from(zone)).peek(),
+                    arena.parts.zone_bytes(zone.into()),
+                );
                 // Looking first keeps a large request from using up the room of smaller ones.
-                let used = self.counter(ArenaParts::ZONES + zone).peek();
-                if used + bytes <= self.parts.zone_bytes(zone)
-                    && let Some(offset) = self.claim_in(zone, bytes)
+                if used + bytes <= room
+                    && let address @ 1.. = arena.claim_in(zone.into(), room, bytes)
                 {
-                    return Some(offset);
+                    return address;
                 }
-                next = if next + 1 < shards { next + 1 } else { 0 };
+                next = if next + 1 < shards as u32 {
+                    next + 1
+                } else {
+                    0
+                };
                 zone = next;
             }
             hopeless.fetch_max(!bytes);
         }
-        add_for_warp(self.counter(ArenaParts::FAILED), 1);
-        None
+        add_for_warp(arena.counter(ArenaParts::FAILED), 1);
+        0
     }
 }
 
@@ -189,17 +136,21 @@ impl LaunchArena<'_> {
 unsafe impl Bump for LaunchArena<'_> {
     #[inline]
     fn take(&self, layout: Layout) -> Option<NonNull<u8>> {
-        let bytes = claim::<STEP>(layout).max(STEP) as u64;
-        let (mut home, mut offset) = (0, None);
+        let ArenaParts {
+            data,
+            capacity,
+            shard_bytes,
+            shards,
+        } = self.parts;
+        let (bytes, mut address) = (claim::<STEP>(layout).max(STEP) as u64, 0);
         // A shard serves what a whole warp can ask of it.
-        if bytes <= self.parts.shard_bytes / 32 {
-            // SM numbers have gaps, so a few can exceed the count of shards.
-            let (sm, shards) = (multiprocessor(), self.parts.shards as u32);
-            home = u64::from(if sm < shards { sm } else { sm % shards.max(1) });
-            offset = self.claim_in(home, bytes);
+        if bytes <= shard_bytes / 32 {
+            address = self.claim_in(self.home(), shard_bytes, bytes);
         }
-        let address = self.parts.data() + offset.or_else(|| self.search(home, bytes))?;
+        if address == 0 {
+            address = Self::search(data, capacity, shard_bytes, shards, bytes);
+        }
         // SAFETY: the claim lies inside the arena, at a multiple of `STEP`.
-        Some(unsafe { align_claim::<STEP>(NonNull::new_unchecked(address as *mut u8), layout) })
+        Some(unsafe { align_claim::<STEP>(NonNull::new(address as *mut u8)?, layout) })
     }
 }

@@ -3,10 +3,12 @@
 mod block;
 mod bump;
 mod launch;
+mod parts;
 mod spills;
 mod thread;
 
 pub use block::BlockArena;
 pub use bump::Bump;
-pub use launch::{ArenaParts, LaunchArena};
+pub use launch::LaunchArena;
+pub use parts::ArenaParts;
 pub use thread::Arena;

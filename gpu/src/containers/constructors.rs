@@ -7,6 +7,10 @@ use core::alloc::Layout;
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
+/// Tells the compiler a block's alignment, so that it can store 16 bytes at a time.
+#[repr(C, align(16))]
+struct InBlock<T>(MaybeUninit<T>);
+
 impl<'h> Heap<'h> {
     /// Moves `value` into the heap. If the heap is full, drops it and returns `None`.
     ///
@@ -22,9 +26,13 @@ impl<'h> Heap<'h> {
     #[must_use = "allocation can fail"]
     pub fn boxed<T>(self, value: T) -> Option<HeapBox<'h, T>> {
         let ptr = block_for(self, Layout::new::<T>())?.cast::<T>();
-        // SAFETY: the block is new and fits a `T`.
+        // SAFETY: the block is new and fits a `T`, and every block is aligned to 16.
         unsafe {
-            ptr.write(value);
+            if size_of::<T>() == 0 {
+                ptr.write(value);
+            } else {
+                (*ptr.cast::<InBlock<T>>().as_ptr()).0 = MaybeUninit::new(value);
+            }
             Some(HeapBox::from_raw(ptr, self))
         }
     }

@@ -1,5 +1,7 @@
 //! Laying out and filling runs of elements, for containers and arenas alike.
 
+use crate::platform::rolled;
+use crate::units::Unit;
 use core::alloc::Layout;
 use core::mem::{self, MaybeUninit};
 use core::num::NonZero;
@@ -29,6 +31,9 @@ pub(crate) fn dangling(layout: Layout) -> NonNull<u8> {
 }
 
 /// Writes `make(i)` into each slot. If `make` panics, what it has made so far is dropped.
+///
+/// Small elements are collected and stored 16 bytes at a time. `rolled` keeps the compiler
+/// from making a `memset` or `memcpy`, which go byte by byte on a GPU.
 #[inline(always)]
 pub(crate) fn fill_with<T>(
     slots: &mut [MaybeUninit<T>],
@@ -44,10 +49,30 @@ pub(crate) fn fill_with<T>(
 
     let (first, len) = (slots.as_mut_ptr().cast::<T>(), slots.len());
     let mut made = Made(first, 0);
+    if const { matches!(size_of::<T>(), 1 | 2 | 4 | 8) && !mem::needs_drop::<T>() }
+        && first.addr() & 15 == 0
+    {
+        let group = size_of::<Unit>() / size_of::<T>();
+        while len - made.1 >= group {
+            let mut halves = [MaybeUninit::<u64>::uninit(); 2];
+            // SAFETY: a group fills the halves, and its slots are an aligned unit.
+            unsafe {
+                for step in 0..group {
+                    halves
+                        .as_mut_ptr()
+                        .cast::<T>()
+                        .add(step)
+                        .write(make(made.1 + step));
+                }
+                (*first.add(made.1).cast::<Unit>()).set((halves[0], halves[1]));
+            }
+            made.1 += rolled(group as u32) as usize;
+        }
+    }
     while made.1 < len {
         // SAFETY: the index is inside `slots`.
         unsafe { first.add(made.1).write(make(made.1)) };
-        made.1 += 1;
+        made.1 += rolled(1) as usize;
     }
     mem::forget(made);
     // SAFETY: every slot was written above.

@@ -133,13 +133,24 @@ impl<'h, T> HeapVec<'h, T> {
         if size_of::<T>() == 0 {
             return Err(OutOfMemory);
         }
-        let layout = array_layout::<T>(self.len.saturating_add(additional).max(at_least));
-        let block = match self.block() {
-            // SAFETY: the block is live, and `ptr` is replaced below if it moves.
-            Some(block) => unsafe { self.heap.realloc(block, layout) },
-            None => self.heap.alloc(layout),
-        };
-        self.ptr = block.ok_or(OutOfMemory)?.cast();
+        self.move_to_block_of(self.len.saturating_add(additional).max(at_least))
+    }
+
+    /// `capacity` is at least the length, and has a size. The vector knows its block's room, so
+    /// this need not look it up as `realloc` does, and copies only the elements.
+    #[inline]
+    #[track_caller]
+    fn move_to_block_of(&mut self, capacity: usize) -> Result<(), OutOfMemory> {
+        let layout = array_layout::<T>(capacity);
+        let new = self.heap.alloc(layout).ok_or(OutOfMemory)?;
+        if let Some(old) = self.block() {
+            // SAFETY: both blocks are the vector's and hold its elements, and `ptr` is replaced.
+            unsafe {
+                units::copy(old, new, self.len * size_of::<T>());
+                self.heap.free(old);
+            }
+        }
+        self.ptr = new.cast();
         self.room = self.heap.rounded(layout).unwrap_or(layout.size()) / size_of::<T>();
         Ok(())
     }
@@ -157,25 +168,15 @@ impl<'h, T> HeapVec<'h, T> {
     #[inline]
     #[track_caller]
     pub fn shrink_to_fit(&mut self) -> Result<(), OutOfMemory> {
-        let needed = self.heap.rounded(array_layout::<T>(self.len));
-        if self.len != 0 && needed.is_none_or(|bytes| bytes >= self.room * size_of::<T>()) {
-            return Ok(());
+        if self.len == 0 {
+            *self = self.heap.vec();
         }
-        let mut smaller = self
-            .heap
-            .vec_with_capacity::<T>(self.len)
-            .ok_or(OutOfMemory)?;
-        // SAFETY: `smaller` is another block with room for them all, and becomes their only owner.
-        unsafe {
-            units::copy(
-                self.ptr.cast(),
-                smaller.ptr.cast(),
-                self.len * size_of::<T>(),
-            )
-        };
-        smaller.len = core::mem::take(&mut self.len);
-        *self = smaller;
-        Ok(())
+        match self.heap.rounded(array_layout::<T>(self.len)) {
+            Some(bytes) if self.block().is_some() && bytes < self.room * size_of::<T>() => {
+                self.move_to_block_of(self.len)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The elements as a boxed slice, in the same block: this never copies or fails. Call

@@ -1,6 +1,7 @@
 //! Adding and removing a vector's elements.
 
 use super::elements::fill_with;
+use crate::platform::rolled;
 use crate::{HeapVec, OutOfMemory};
 use core::ptr::NonNull;
 
@@ -56,6 +57,7 @@ impl<T> HeapVec<'_, T> {
         unsafe {
             for i in (index..len).rev() {
                 self.ptr.add(i + 1).write(self.ptr.add(i).read());
+                rolled(0);
             }
             self.ptr.add(index).write(value);
         }
@@ -81,9 +83,10 @@ impl<T> HeapVec<'_, T> {
         // SAFETY: the element is read out once, and those after it close the gap.
         unsafe {
             let removed = self.ptr.add(index).read();
-            // `ptr::copy` would move single bytes on a GPU.
+            // `ptr::copy`, which `rolled` keeps this from becoming, moves single bytes on a GPU.
             for i in index..self.len {
                 self.ptr.add(i).write(self.ptr.add(i + 1).read());
+                rolled(0);
             }
             Some(removed)
         }

@@ -1,29 +1,54 @@
-//! Atomic integers for a kernel's own data, in global or shared memory.
+//! Atomic integers for a kernel's own data, in any memory.
 //!
 //! Both Rust-to-PTX compilers drop the orderings of `core::sync::atomic`; these keep theirs.
 //! `load` acquires, `store` releases, `swap` and `compare_exchange` do both, and the `fetch_`
-//! operations order nothing else. A GPU has no atomics on a thread's stack, so keep them in a
-//! box, an arena or a buffer.
+//! operations order nothing else. A GPU has no atomic instructions for a thread's stack, which no
+//! other thread can reach, so there they are plain accesses.
 
 use bytemuck::Zeroable;
 use core::cell::UnsafeCell;
+#[cfg(target_arch = "nvptx64")]
+use core::ops::{BitAnd, BitOr, BitXor};
 
-/// One atomic operation on `$word`: a PTX instruction, or what `core` calls it.
+/// One atomic operation on `$word`: a PTX instruction, the value that it leaves, and what `core`
+/// calls it.
 #[cfg(target_arch = "nvptx64")]
 macro_rules! operation {
-    ($word:expr, $register:ident, $ptx:expr, [$($operand:ident),*], |$_core:ident| $_cpu:expr) => {{
-        let before;
+    ($word:expr, $register:ident, $ptx:expr, [$($operand:ident),*], $after:expr, |$_core:ident| $_cpu:expr) => {{
+        let word = $word.0.get();
         // SAFETY: the word is valid, aligned, and only ever accessed atomically while shared.
         unsafe {
-            core::arch::asm!($ptx, out($register) before, in(reg64) $word.0.get() as u64, $(in($register) $operand),*)
-        };
-        before
+            update_on_stack(word, $after).unwrap_or_else(|| {
+                let before;
+                core::arch::asm!($ptx, out($register) before, in(reg64) word as u64, $(in($register) $operand),*);
+                before
+            })
+        }
     }};
+}
+
+/// If `word` is on this thread's stack, replaces it by `after` of it, and returns what it held.
+///
+/// # Safety
+/// `word` is valid for writes.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+unsafe fn update_on_stack<T: Copy>(word: *mut T, after: impl FnOnce(T) -> T) -> Option<T> {
+    let local: u32;
+    // SAFETY: the test touches no memory, and a stack is private to its thread.
+    unsafe {
+        core::arch::asm!(
+            "{{ .reg .pred p; isspacep.local p, {1}; selp.u32 {0}, 1, 0, p; }}",
+            out(reg32) local, in(reg64) word as u64,
+            options(pure, nomem, nostack),
+        );
+        (local != 0).then(|| word.replace(after(word.read())))
+    }
 }
 
 #[cfg(not(target_arch = "nvptx64"))]
 macro_rules! operation {
-    ($word:expr, $_register:ident, $_ptx:expr, [$($_operand:ident),*], |$core:ident| $cpu:expr) => {{
+    ($word:expr, $_register:ident, $_ptx:expr, [$($_operand:ident),*], $_after:expr, |$core:ident| $cpu:expr) => {{
         use core::sync::atomic::Ordering::*;
         let $core = $word.on_cpu();
         $cpu
@@ -31,7 +56,7 @@ macro_rules! operation {
 }
 
 macro_rules! fetch {
-    ($atomic:ident, $int:ty, $register:ident, $($name:ident $ptx:literal $bits:literal $what:literal $after:literal;)*) => {$(
+    ($atomic:ident, $int:ty, $register:ident, $($name:ident $plain:ident $ptx:literal $bits:literal $what:literal $after:literal;)*) => {$(
         #[doc = concat!($what, ", and returns what it held before.")]
         ///
         /// ```
@@ -40,7 +65,7 @@ macro_rules! fetch {
         /// ```
         #[inline(always)]
         pub fn $name(&self, value: $int) -> $int {
-            operation!(self, $register, concat!("atom.relaxed.gpu.", $ptx, $bits, " {}, [{}], {};"), [value], |word| word.$name(value, Relaxed))
+            operation!(self, $register, concat!("atom.relaxed.gpu.", $ptx, $bits, " {}, [{}], {};"), [value], |old: $int| old.$plain(value), |word| word.$name(value, Relaxed))
         }
     )*};
 }
@@ -82,6 +107,7 @@ macro_rules! atomic {
                     $register,
                     concat!("ld.acquire.gpu.u", $bits, " {}, [{}];"),
                     [],
+                    |old| old,
                     |word| word.load(Acquire)
                 )
             }
@@ -95,6 +121,7 @@ macro_rules! atomic {
                     $register,
                     concat!("ld.relaxed.gpu.u", $bits, " {}, [{}];"),
                     [],
+                    |old| old,
                     |word| word.load(Relaxed)
                 )
             }
@@ -114,6 +141,7 @@ macro_rules! atomic {
                     $register,
                     concat!("atom.acq_rel.gpu.exch.b", $bits, " {}, [{}], {};"),
                     [value],
+                    |_| value,
                     |word| word.swap(value, AcqRel)
                 )
             }
@@ -127,6 +155,7 @@ macro_rules! atomic {
                     $register,
                     concat!("atom.acq_rel.gpu.cas.b", $bits, " {}, [{}], {}, {};"),
                     [old, new],
+                    |held| if held == old { new } else { held },
                     |word| {
                         word.compare_exchange(old, new, AcqRel, Acquire)
                             .unwrap_or_else(|before| before)
@@ -141,12 +170,12 @@ macro_rules! atomic {
 
             fetch! {
                 $atomic, $int, $register,
-                fetch_add "add.u" $bits "Adds `value`, wrapping" 9;
-                fetch_and "and.b" $bits "Clears the bits that `value` lacks" 2;
-                fetch_or "or.b" $bits "Sets the bits of `value`" 7;
-                fetch_xor "xor.b" $bits "Flips the bits of `value`" 5;
-                fetch_min "min.u" $bits "Lowers the word to `value` at most" 3;
-                fetch_max "max.u" $bits "Raises the word to `value` at least" 6;
+                fetch_add wrapping_add "add.u" $bits "Adds `value`, wrapping" 9;
+                fetch_and bitand "and.b" $bits "Clears the bits that `value` lacks" 2;
+                fetch_or bitor "or.b" $bits "Sets the bits of `value`" 7;
+                fetch_xor bitxor "xor.b" $bits "Flips the bits of `value`" 5;
+                fetch_min min "min.u" $bits "Lowers the word to `value` at most" 3;
+                fetch_max max "max.u" $bits "Raises the word to `value` at least" 6;
             }
 
             #[cfg(not(target_arch = "nvptx64"))]
@@ -171,6 +200,7 @@ impl AtomicU32 {
             reg32,
             "atom.acq_rel.gpu.add.s32 {}, [{}], -1;",
             [],
+            |old| old - 1,
             |word| word.fetch_sub(1, AcqRel)
         );
         before == 1
@@ -181,7 +211,7 @@ impl AtomicU64 {
     /// Reads a word that does not change during a launch, so that the SM's own cache may serve it.
     #[inline(always)]
     pub(crate) fn peek_unchanging(&self) -> u64 {
-        operation!(self, reg64, "ld.u64 {}, [{}];", [], |word| word
+        operation!(self, reg64, "ld.u64 {}, [{}];", [], |old| old, |word| word
             .load(Relaxed))
     }
 
@@ -193,6 +223,7 @@ impl AtomicU64 {
             reg64,
             "st.relaxed.sys.u64 [{1}], {2}; fence.acq_rel.sys; // {0}",
             [value],
+            |_| value,
             |word| word.swap(value, AcqRel)
         );
     }

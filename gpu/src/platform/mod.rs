@@ -11,6 +11,7 @@ mod cpu;
 #[cfg(target_arch = "nvptx64")]
 mod ptx;
 pub mod tickets;
+mod unchanging;
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub use cpu::*;

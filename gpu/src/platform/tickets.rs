@@ -1,7 +1,7 @@
 //! Adding to a counter once for a whole warp.
 
 use super::atomic::AtomicU64;
-use super::{Machine, Native, Purpose};
+use super::{Machine, Native, Purpose, last_lane};
 use core::ptr::NonNull;
 
 /// A machine for its warp operations alone, whose "same heap" means this counter.
@@ -31,7 +31,7 @@ pub fn add_for_lanes(warp: impl Machine, amount: u64, add: impl FnOnce(u64) -> u
     }
     let amount = amount as u32;
     let lanes = warp.same_heap(warp.gather(Purpose::Arena));
-    let (leader, below) = (lanes.trailing_zeros(), (1 << warp.lane()) - 1);
+    let (leader, below) = (last_lane(lanes), warp.lanes_below());
     let share = |voters: u32, each: u32| {
         (
             (voters & below).count_ones() * each,

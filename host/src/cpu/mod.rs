@@ -1,6 +1,9 @@
 //! The allocator in host memory.
 
+mod block;
 mod memory;
+
+pub use block::run_block;
 
 use crate::host_heap::Sealed;
 use crate::managed::{Managed, geometry_for};

@@ -135,6 +135,7 @@ entry_points! {
     cuMemcpyDtoH_v2(*mut u8, u64, usize);
     cuMemcpyDtoHAsync_v2(*mut u8, u64, usize, Object);
     cuMemsetD8_v2(u64, u8, usize);
+    cuMemsetD8Async(u64, u8, usize, Object);
     cuMemGetAllocationGranularity(*mut usize, *const AllocationProperties, u32);
     cuMemAddressReserve(*mut u64, usize, usize, u64, u64);
     cuMemAddressFree(u64, usize);

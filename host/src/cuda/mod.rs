@@ -1,5 +1,6 @@
 //! Heaps on a GPU, and launching kernels.
 
+mod arena;
 mod arguments;
 mod driver;
 mod global;
@@ -16,6 +17,7 @@ mod ptx;
 mod service;
 mod transfer;
 
+pub use arena::DeviceArena;
 pub use arguments::{Argument, Arguments};
 pub use global::Attached;
 pub use gpu::Gpu;
