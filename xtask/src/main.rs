@@ -91,7 +91,7 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Bench(Forwarded { backend, args }) => suite::run(
             "bench",
-            &["bench", "bench-builtin", "bench-bump"],
+            &["bench", "bench-builtin", "bench-bump", "examples"],
             backend,
             &args,
         ),

@@ -22,7 +22,7 @@ pub mod global;
 #[cfg(any(feature = "tests", not(target_os = "cuda")))]
 pub mod tests;
 
-pub use launch::{Buf, OtherHeap, Thread, View};
+pub use launch::{Buf, GridArena, OtherHeap, Thread, View};
 
 /// Under rust-cuda, which alone sets `compute_50`, `cuda_std` has the handler.
 #[cfg(all(target_os = "cuda", not(target_feature = "compute_50")))]

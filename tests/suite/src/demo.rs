@@ -1,6 +1,19 @@
 //! The examples, whose files are under `docs/examples/`.
 
-use crate::{Machine, Place, Result, runner::Test};
+#[path = "../../../docs/examples/bitsets/host.rs"]
+mod bitsets;
+#[path = "../../../docs/examples/graph/host.rs"]
+pub(crate) mod graph;
+#[path = "../../../docs/examples/histogram/host.rs"]
+mod histogram;
+#[path = "../../../docs/examples/matrices/host.rs"]
+mod matrices;
+#[path = "../../../docs/examples/neat/host.rs"]
+mod neat;
+#[path = "../../../docs/examples/shapes/host.rs"]
+mod shapes;
+
+use crate::{AnyHeap, Machine, Place, Result, kernels::random::hash, runner::Test};
 use anyhow::Context;
 use std::path::PathBuf;
 
@@ -8,13 +21,20 @@ use std::path::PathBuf;
 type Example = fn(&Machine, &Options) -> Result<()>;
 
 /// Every example. Each is also a test.
-const EXAMPLES: &[(&str, Example)] = &[];
+const EXAMPLES: &[(&str, Example)] = &[
+    ("histogram", histogram::run),
+    ("neat", neat::run),
+    ("matrices", matrices::run),
+    ("shapes", shapes::run),
+    ("bitsets", bitsets::run),
+    ("graph", graph::run),
+];
 
 /// What an example is told.
 #[derive(clap::Args, Clone, Default)]
 #[group(skip)]
 pub struct Options {
-    /// The example
+    /// The example: histogram, neat, matrices, shapes, bitsets or graph
     #[arg(default_value = "histogram")]
     pub name: String,
     /// Run on the CPU even if there is a GPU
@@ -23,6 +43,25 @@ pub struct Options {
     /// Draw the heap's pages in this SVG file
     #[arg(long, value_name = "FILE")]
     pub map: Option<PathBuf>,
+    /// For `graph`: an edge list in SNAP's text form
+    #[arg(long)]
+    pub file: Option<PathBuf>,
+    /// For `graph`: generate this many edges
+    #[arg(long, conflicts_with = "file", value_parser = clap::value_parser!(u32).range(1..1 << 31))]
+    pub edges: Option<u32>,
+}
+
+impl Options {
+    /// Writes the picture that `--map` asks for.
+    pub fn draw_map(&self, _heap: &AnyHeap) -> Result<()> {
+        anyhow::ensure!(self.map.is_none(), "this build cannot draw a map");
+        Ok(())
+    }
+}
+
+/// A repeatable random number from 0 to 1.
+pub fn uniform(index: u32, draw: u32) -> f64 {
+    f64::from(hash(index, draw)) / f64::from(u32::MAX)
 }
 
 /// Runs one example, on the GPU if there is one.
@@ -36,6 +75,10 @@ pub fn run(options: &Options) -> Result<()> {
             names.join(", ")
         )
     })?;
+    anyhow::ensure!(
+        options.name == "graph" || (options.file.is_none() && options.edges.is_none()),
+        "--file and --edges are for `graph`: run `demo graph`"
+    );
     let place = match Place::why_no_gpu()? {
         _ if options.cpu => Place::Cpu,
         None => Place::Gpu,

@@ -11,7 +11,7 @@ pub mod stress;
 mod tests;
 
 pub use anyhow::Result;
-pub use machine::{AnyHeap, Buffer, Grid, Machine, Place};
+pub use machine::{AnyArena, AnyHeap, Buffer, Grid, Machine, Place};
 pub use warpheap_kernels as kernels;
 
 /// A mebibyte.

@@ -1,18 +1,18 @@
 //! The kernels of the benchmark.
 
 mod allocator;
+pub mod graph;
 pub mod marks;
 pub mod standard;
 
 pub use allocator::Counters;
 
-#[cfg(not(all(
-    target_os = "cuda",
-    any(feature = "bench-builtin", feature = "bench-bump")
-)))]
+// These run only on warpheap.
+#[cfg(not(any(feature = "bench-builtin", feature = "bench-bump")))]
+pub mod lasting;
+#[cfg(not(any(feature = "bench-builtin", feature = "bench-bump")))]
 pub mod sweep;
-#[cfg(not(all(
-    target_os = "cuda",
-    any(feature = "bench-builtin", feature = "bench-bump")
-)))]
+#[cfg(not(any(feature = "bench-builtin", feature = "bench-bump")))]
 pub mod wear;
+#[cfg(not(any(feature = "bench-builtin", feature = "bench-bump")))]
+pub mod wrappers;

@@ -168,7 +168,7 @@ kernel! {
 /// The 16-byte element of a growing array.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
-struct Quad(u32, u32, u32, u32);
+pub(super) struct Quad(pub u32, pub u32, pub u32, pub u32);
 
 kernel! {
     /// Each thread doubles an array k times, where k is j or more with probability 2^-j. Each
@@ -202,7 +202,7 @@ kernel! {
 
 /// Four loads in flight at a time, as the peers were measured with.
 #[inline(always)]
-unsafe fn copy_quads(from: NonNull<Quad>, to: NonNull<Quad>, len: usize) {
+pub(super) unsafe fn copy_quads(from: NonNull<Quad>, to: NonNull<Quad>, len: usize) {
     let mut i = 0;
     // SAFETY: the caller owns `len` elements at each address.
     unsafe {

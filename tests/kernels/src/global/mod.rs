@@ -2,6 +2,9 @@
 
 extern crate alloc;
 
+// hashbrown counts bits in 64-bit words, which rust-cuda gets wrong.
+#[cfg(not(target_feature = "compute_50"))]
+pub mod hash_map;
 #[cfg(target_os = "cuda")]
 mod probes;
 

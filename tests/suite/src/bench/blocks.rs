@@ -63,6 +63,16 @@ pub(super) const USE: Workload = Workload {
 };
 
 impl Run<'_> {
+    /// The cell's size, for a workload that writes 16 bytes at a time.
+    pub fn whole_units(&self) -> Result<u32> {
+        let size = self.cell.size;
+        ensure!(
+            size != 0 && size.is_multiple_of(16),
+            "--size must be a multiple of 16"
+        );
+        Ok(size)
+    }
+
     /// Stamps the block in every slot, or checks the stamps.
     pub fn visit_stamps(
         &self,
@@ -145,10 +155,10 @@ fn realloc(run: &Run<'_>) -> Result<Vec<Row>> {
 /// One kernel on allocated blocks and on a plain array. The first row's value is the share of
 /// neighbouring lanes whose blocks adjoin.
 fn use_blocks(run: &Run<'_>) -> Result<Vec<Row>> {
-    let (machine, threads, size) = (run.machine, run.cell.threads, run.cell.size);
+    let (machine, threads, size) = (run.machine, run.cell.threads, run.whole_units()?);
     ensure!(
-        size != 0 && size % 16 == 0 && threads > 1,
-        "--size must be a multiple of 16, and -n 2 or more"
+        threads > 1,
+        "it compares neighbours, so -n must be 2 or more"
     );
     let mut array = machine.zeroed(threads as usize * size as usize / 16)?;
     let mut array_slots = machine.zeroed(threads as usize)?;

@@ -4,9 +4,9 @@
 use super::{
     Options,
     cell::{Cell, Run, Workload},
-    fill,
+    fill, graph,
     row::Status,
-    standard, sweep, wear,
+    standard, sweep, wear, wrappers,
 };
 use crate::{Machine, Result, runner::Test};
 use anyhow::ensure;
@@ -99,7 +99,14 @@ const WORKLOADS: &[Workload] = &[
 ];
 
 fn workloads() -> impl Iterator<Item = &'static Workload> {
-    [WORKLOADS, sweep::WORKLOADS].into_iter().flatten()
+    [
+        WORKLOADS,
+        sweep::WORKLOADS,
+        wrappers::WORKLOADS,
+        graph::WORKLOADS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 pub(super) fn named(name: &str) -> &'static Workload {

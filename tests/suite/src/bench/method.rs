@@ -5,7 +5,7 @@ use super::{
     row::{Row, Status},
 };
 use crate::{
-    Result,
+    Grid, Result,
     kernels::{
         Buf,
         bench::{
@@ -31,9 +31,9 @@ pub(super) struct Round<'a> {
 
 impl Run<'_> {
     /// A kernel's milliseconds. An idle launch goes first, to keep the loading of code out of them.
-    pub fn time_on<A: Arg>(&self, threads: u32, call: Call<A>) -> Result<f64> {
+    pub fn time_on<A: Arg>(&self, grid: impl Into<Grid>, call: Call<A>) -> Result<f64> {
         self.machine.time(&self.heap, 0, call)?;
-        Ok(self.machine.time(&self.heap, threads, call)?.as_secs_f64() * 1e3)
+        Ok(self.machine.time(&self.heap, grid, call)?.as_secs_f64() * 1e3)
     }
 
     /// [`Self::time_on`] the cell's threads.

@@ -5,11 +5,13 @@ mod cell;
 mod cells;
 mod child;
 mod fill;
+mod graph;
 mod method;
 mod row;
 mod standard;
 mod sweep;
 mod wear;
+mod wrappers;
 
 pub(crate) use cells::tests;
 
@@ -98,12 +100,14 @@ pub fn run(options: &Options) -> Result<()> {
         );
     }
     writeln!(io::stdout(), "{}", row::HEADER)?;
-    let standard = || cells.iter().filter(|cell| cell.workload.standard);
     if let Some(program) = &options.program {
-        return standard().try_for_each(|cell| child::measure_program(program, cell, options));
+        let mut standard = cells.iter().filter(|cell| cell.workload.standard);
+        return standard.try_for_each(|cell| child::measure_program(program, cell, options));
     }
     let machine = Machine::new(if options.cpu { Place::Cpu } else { Place::Gpu })?;
     let wanted = |allocator| options.allocators.contains(&allocator);
+    let is_bare = |cell: &&Cell| cell.workload.standard || cell.workload.name == graph::RAW.name;
+    let bare = || cells.iter().filter(is_bare);
     let mut wrong = 0;
     if wanted(Allocator::Warpheap) {
         if options.ptx.is_empty() {
@@ -116,11 +120,11 @@ pub fn run(options: &Options) -> Result<()> {
         }
     }
     if wanted(Allocator::Builtin) && machine.is_gpu() {
-        standard().try_for_each(|cell| child::measure_builtin(cell, options))?;
+        bare().try_for_each(|cell| child::measure_builtin(cell, options))?;
     }
     if wanted(Allocator::Bump) && machine.is_gpu() {
         machine.load_module("bench", &machine.module_file("bench-bump")?)?;
-        measure_all(&machine, "bump", standard(), options, false)?;
+        measure_all(&machine, "bump", bare(), options, false)?;
     }
     anyhow::ensure!(
         wrong == 0,

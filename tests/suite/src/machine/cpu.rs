@@ -2,13 +2,11 @@
 
 use super::Grid;
 use std::{
-    ptr::NonNull,
-    sync::Barrier,
     thread,
     time::{Duration, Instant},
 };
 use warpheap::{Block, Heap};
-use warpheap_kernels::launch::{Arg, Call, SHARED_BYTES, Thread};
+use warpheap_kernels::launch::{Arg, Call, Thread};
 
 /// More than a small machine has cores, so that threads are also preempted inside the allocator.
 const WORKERS: u32 = 4;
@@ -24,16 +22,8 @@ pub(super) fn run<A: Arg>(heap: Heap<'_>, grid: Grid, call: Call<A>) -> Duration
     };
     if grid.cooperative {
         for first in (0..grid.threads).step_by(grid.block as usize) {
-            let mut shared = vec![0u128; SHARED_BYTES / size_of::<u128>()];
-            let address = shared.as_mut_ptr().expose_provenance();
-            let barrier = Barrier::new(grid.block as usize);
-            in_parallel(grid.block, |offset| {
-                let memory = NonNull::new(address as *mut u8).expect("it is a vector's");
-                let memory = NonNull::slice_from_raw_parts(memory, SHARED_BYTES);
-                let wait = || _ = barrier.wait();
-                // SAFETY: the block's threads all run at once, with this memory and this barrier.
-                let block = unsafe { Block::on_cpu(offset, grid.block, memory, &wait) };
-                run_thread(first + offset, Some(block));
+            warpheap_host::run_block(grid.block, |block| {
+                run_thread(first + block.thread() as u32, Some(block));
             });
         }
     } else {

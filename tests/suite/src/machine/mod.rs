@@ -1,5 +1,6 @@
 //! The CPU or a GPU, behind one interface.
 
+mod arena;
 mod buffer;
 mod cpu;
 #[cfg_attr(not(feature = "cuda"), path = "no_gpu.rs")]
@@ -7,6 +8,7 @@ mod gpu;
 mod grid;
 mod heap;
 
+pub use arena::AnyArena;
 pub use buffer::Buffer;
 pub use grid::Grid;
 pub use heap::AnyHeap;

@@ -6,6 +6,10 @@ use anyhow::bail;
 use std::path::{Path, PathBuf};
 
 impl Machine {
+    pub(crate) fn kernels_are_from_rust_cuda() -> bool {
+        false
+    }
+
     pub(crate) fn module_file(&self, module: &str) -> Result<PathBuf> {
         bail!("the module `{module}` needs a GPU")
     }

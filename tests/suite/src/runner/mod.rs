@@ -6,7 +6,7 @@ mod worker;
 pub use test::Test;
 pub use worker::serve;
 
-use crate::{Place, Result, tests};
+use crate::{Machine, Place, Result, tests};
 use libtest_mimic::{Arguments, Trial};
 use std::{
     sync::Mutex,
@@ -42,7 +42,8 @@ pub fn run(Options { mut libtest }: Options) -> Result<()> {
             .into_iter()
             .filter(|test| test.places.contains(&place))
         {
-            let skipped = place == Place::Gpu && no_gpu.is_some();
+            let unbuilt = test.upstream_only && Machine::kernels_are_from_rust_cuda();
+            let skipped = place == Place::Gpu && (no_gpu.is_some() || unbuilt);
             trials.push(trial(test, place, libtest.nocapture).with_ignored_flag(skipped));
         }
     }

@@ -12,6 +12,7 @@ pub struct Test {
     pub(super) body: Option<Body>,
     pub(super) places: &'static [Place],
     pub(super) alone: bool,
+    pub(super) upstream_only: bool,
     pub(super) timeout: Duration,
 }
 
@@ -32,6 +33,7 @@ impl Test {
             body: None,
             places: &[Place::Cpu, Place::Gpu],
             alone: false,
+            upstream_only: false,
             timeout: Duration::from_secs(30),
         }
     }
@@ -56,6 +58,14 @@ impl Test {
     pub fn alone(self) -> Self {
         Self {
             alone: true,
+            ..self
+        }
+    }
+
+    /// Skips it on the GPU if rust-cuda built the kernels.
+    pub fn upstream_only(self) -> Self {
+        Self {
+            upstream_only: true,
             ..self
         }
     }
