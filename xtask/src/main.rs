@@ -1,6 +1,7 @@
 //! `cargo xtask`: every job of the project, on a machine that has only Rust.
 
 mod bundle;
+mod chart;
 mod cpp;
 mod kernels;
 mod lint;
@@ -41,6 +42,8 @@ enum Task {
     /// Pass billions of stamped blocks between threads, and verify each
     #[command(disable_help_flag = true)]
     Stress(Forwarded),
+    /// Draw the charts of the README and the manual from the measured CSV files
+    Chart(chart::Options),
     /// Pack the tests, examples and benchmark for a GPU machine with no Rust
     Bundle(bundle::Options),
     /// Build and run a new user's project outside the checkout, from the packages and from git
@@ -103,6 +106,7 @@ fn run(task: Task) -> Result<()> {
         Task::Verify => test::verify_at_length(),
         Task::Cpp(options) => cpp::run(options),
         Task::Trial => trial::run(),
+        Task::Chart(options) => chart::draw_all(options),
         Task::Bundle(options) => bundle::pack(&options),
         Task::Ptx {
             modules,

@@ -51,7 +51,7 @@ fn parse(line: &str) -> Result<Option<[u128; 2]>> {
         _ => bail!(
             "{:?} is not an edge: write exactly two whole numbers from 0 up, with a tab or spaces \
              between them, or start the line with # to skip it",
-            String::from_iter(data.chars().take(60))
+            String::from_iter(line.chars().take(60))
         ),
     }
 }
