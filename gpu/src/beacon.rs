@@ -5,8 +5,8 @@ use crate::atomic::AtomicU64;
 use crate::platform::{Machine, Native, Word, Words};
 use crate::raw::layout;
 
-/// The beacon's length in 64-bit words.
-pub const WORDS: usize = 2;
+/// The beacon's word at which the log of the debug checks starts.
+pub const LOG: usize = 2;
 /// The beacon's word that is nonzero once an allocation has failed.
 pub const FAILED: usize = 0;
 /// The beacon's word with the size that the first failed allocation asked for.
@@ -22,7 +22,7 @@ pub const TURN: Word = layout::SPARE;
 pub(crate) fn note_failure(heap: Heap<'_>, size: u64) {
     // SAFETY: the bits are those of a live heap.
     let machine = unsafe { Native::new(heap.to_bits()) };
-    let beacon = machine.load(layout::BEACON) as *const [AtomicU64; WORDS];
+    let beacon = machine.load(layout::BEACON) as *const [AtomicU64; LOG];
     // SAFETY: the host keeps the beacon, if there is one, for as long as the heap.
     if let Some(beacon) = unsafe { beacon.as_ref() }
         && machine.load(TURN) == 0

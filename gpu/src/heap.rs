@@ -6,6 +6,18 @@ use crate::units;
 use core::alloc::Layout;
 use core::marker::PhantomData;
 use core::ptr::NonNull;
+#[cfg(feature = "debug")]
+use {crate::debug, core::panic::Location};
+
+/// With the `debug` feature, returns this instead of going on.
+macro_rules! checked {
+    ($call:expr) => {
+        #[cfg(feature = "debug")]
+        if debug::ENABLED {
+            return $call;
+        }
+    };
+}
 
 /// A heap that lives for `'h`. It is one pointer wide, and arrives as a kernel parameter.
 ///
@@ -37,7 +49,7 @@ unsafe impl Sync for Heap<'_> {}
 
 impl Heap<'_> {
     #[inline(always)]
-    fn core(self) -> Core<Native> {
+    pub(crate) fn core(self) -> Core<Native> {
         Core(self.machine)
     }
 
@@ -55,7 +67,9 @@ impl Heap<'_> {
     /// ```
     #[inline(always)]
     #[must_use = "the block leaks unless it is freed"]
+    #[cfg_attr(feature = "debug", track_caller)]
     pub fn alloc(self, layout: Layout) -> Option<NonNull<u8>> {
+        checked!(debug::alloc(self, layout, Location::caller()));
         let offset = self
             .core()
             .alloc(layout.size() as u64, layout.align() as u64)?;
@@ -75,6 +89,7 @@ impl Heap<'_> {
     /// ```
     #[inline]
     #[must_use = "the block leaks unless it is freed"]
+    #[cfg_attr(feature = "debug", track_caller)]
     pub fn alloc_zeroed(self, layout: Layout) -> Option<NonNull<u8>> {
         let block = self.alloc(layout)?;
         // SAFETY: the block is ours, and holds the layout's size in whole units.
@@ -105,7 +120,10 @@ impl Heap<'_> {
     /// assert_eq!(cpu.report().bad_frees, 1);
     /// ```
     #[inline(always)]
+    #[cfg_attr(feature = "debug", track_caller)]
     pub unsafe fn free(self, block: NonNull<u8>) {
+        // SAFETY: the caller's promise.
+        checked!(unsafe { debug::free(self, block, Location::caller()) });
         self.core().free(block.as_ptr() as u64);
     }
 
@@ -132,8 +150,10 @@ impl Heap<'_> {
     /// ```
     #[inline]
     #[must_use = "the block may have moved"]
+    #[cfg_attr(feature = "debug", track_caller)]
     pub unsafe fn realloc(self, block: NonNull<u8>, layout: Layout) -> Option<NonNull<u8>> {
         let Some(room) = self.usable_size(block) else {
+            checked!(debug::refuse(self, block, Location::caller()));
             self.core().record_bad_frees(block.as_ptr() as u64, 1);
             return None;
         };
@@ -163,6 +183,7 @@ impl Heap<'_> {
     /// ```
     #[inline]
     pub fn usable_size(self, block: NonNull<u8>) -> Option<usize> {
+        checked!(debug::usable_size(self, block));
         self.core()
             .block_size(block.as_ptr() as u64)
             .map(|size| size as usize)
@@ -183,7 +204,14 @@ impl Heap<'_> {
         let shape = self.core().steady_shape();
         Fit::of(shape, layout.size() as u64, layout.align() as u64)
             .bytes(shape)
-            .map(|size| size as usize)
+            // The debug checks' canary starts where the layout ends.
+            .map(|size| {
+                if cfg!(feature = "debug") {
+                    layout.size()
+                } else {
+                    size as usize
+                }
+            })
     }
 
     /// The memory that blocks are cut from.

@@ -21,6 +21,9 @@ mod arenas;
 #[doc(hidden)]
 pub mod beacon;
 mod containers;
+#[cfg(any(feature = "debug", not(target_arch = "nvptx64")))]
+#[doc(hidden)]
+pub mod debug;
 #[doc(hidden)]
 pub mod global;
 mod handle;

@@ -31,6 +31,10 @@ impl Unit {
 /// The caller owns a block of at least `bytes` at `block`.
 #[inline]
 pub unsafe fn zero(block: NonNull<u8>, bytes: usize) {
+    if cfg!(feature = "debug") {
+        // SAFETY: the caller's promise. The rest of the last unit is a canary.
+        return unsafe { block.write_bytes(0, bytes) };
+    }
     for index in 0..bytes.div_ceil(16) {
         // SAFETY: the unit is inside the block, and aligned.
         unsafe {
@@ -51,6 +55,10 @@ pub unsafe fn zero(block: NonNull<u8>, bytes: usize) {
 /// The caller owns two distinct blocks of at least `bytes`, at `from` and `to`.
 #[inline]
 pub unsafe fn copy(from: NonNull<u8>, to: NonNull<u8>, bytes: usize) {
+    if cfg!(feature = "debug") {
+        // SAFETY: the caller's promise. The rest of the last unit is a canary.
+        return unsafe { from.copy_to_nonoverlapping(to, bytes) };
+    }
     let (from, to, units) = (from.cast::<Unit>(), to.cast::<Unit>(), bytes.div_ceil(16));
     let mut index = 0;
     // SAFETY: every unit is inside its block, and aligned.

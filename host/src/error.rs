@@ -1,8 +1,9 @@
 //! Everything that can go wrong, each with its cause and remedy.
 
 use crate::bytes::{Bytes, MIB};
-use crate::{Faults, LastWords};
-use warpheap::raw::{MIN_BYTES, Violation};
+use crate::{Faults, FileFault, LastWords};
+use std::path::PathBuf;
+use warpheap::raw::{BASE_ALIGN, MIN_BYTES, Violation};
 
 /// The result of this crate's calls.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -33,6 +34,29 @@ pub enum Error {
     OutOfHostMemory { bytes: u64, cause: std::io::Error },
     #[error("a heap of {} cannot shrink to {}; make a new one instead", Bytes(*now), Bytes(*bytes))]
     Shrink { now: u64, bytes: u64 },
+    #[error("the attempt was undone, since allocations still failed in a heap of {}; raise the cap, or let its check return the error to see why", Bytes(*bytes))]
+    Undone { bytes: u64 },
+    #[error("no heap serves an alignment of {align}; use at most {BASE_ALIGN}")]
+    Alignment { align: u64 },
+
+    #[error("cannot save the heap as {}: {cause}; any earlier file is untouched", path.display())]
+    Save {
+        path: PathBuf,
+        cause: std::io::Error,
+    },
+    #[error("cannot restore a heap from {}: {fault}", path.display())]
+    Restore { path: PathBuf, fault: FileFault },
+
+    #[error(
+        "a heap inside the driver's heap cannot grow, since the driver's heap cannot; make a larger one in a new process, or use `DeviceHeap::new`"
+    )]
+    CannotGrow,
+    #[error("the driver would give its heap only {}, not the {} asked for, so it stays as it was; ask for less, or use a DeviceHeap, which can take the whole card", Bytes(*granted), Bytes(*bytes))]
+    DriverHeapClamped { bytes: u64, granted: u64 },
+    #[error("too late to make the driver's heap {}: a kernel that calls malloc has run, which fixes it at {}; size it before loading any such module", Bytes(*bytes), Bytes(*now))]
+    DriverHeapInUse { bytes: u64, now: u64 },
+    #[error("malloc found no {} in one piece in the driver's heap of {}; make this heap before kernels call malloc, or ask for less", Bytes(*bytes), Bytes(*limit))]
+    DriverHeapFull { bytes: u64, limit: u64 },
 
     #[error("{0}")]
     Faults(Box<Faults>),

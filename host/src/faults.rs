@@ -1,9 +1,13 @@
 //! What went wrong in kernels, in figures and in words.
 
+use crate::Incident;
 use crate::bytes::{Bytes, MIB};
 use std::fmt;
 
-/// The failed allocations and bad frees since the last check.
+/// How many incidents a message spells out.
+const SHOWN: usize = 5;
+
+/// The failed allocations and misuses since the last check.
 ///
 /// ```
 /// use warpheap_host::{CpuHeap, Error};
@@ -34,6 +38,13 @@ pub struct Faults {
     pub bad_frees: u64,
     /// The address given to the latest of those.
     pub last_bad_free: u64,
+    /// Blocks that were written past their end. Only the `debug` feature finds them.
+    pub overruns: u64,
+    /// Blocks that were written after they were freed. Only the `debug` feature finds them.
+    pub writes_after_free: u64,
+    /// With the `debug` feature, where the first 64 misuses and the first 64 failed allocations
+    /// happened. The first fault of all comes first.
+    pub incidents: Vec<Incident>,
     /// The heap's size at the time.
     pub heap_bytes: u64,
     /// A size with room for what the heap held and what failed, if a larger heap would help.
@@ -41,6 +52,38 @@ pub struct Faults {
 }
 
 impl Faults {
+    /// Bad frees, overruns and writes after free.
+    pub(crate) fn misuses(&self) -> u64 {
+        self.bad_frees
+            .saturating_add(self.overruns)
+            .saturating_add(self.writes_after_free)
+    }
+
+    /// An error, unless nothing went wrong.
+    pub(crate) fn into_result(self) -> crate::Result<()> {
+        if self.failed == 0 && self.misuses() == 0 {
+            Ok(())
+        } else {
+            Err(crate::Error::Faults(Box::new(self)))
+        }
+    }
+
+    /// What is left for a kernel that handles `None`.
+    pub(crate) fn without_failures(mut self) -> Self {
+        self.incidents
+            .retain(|incident| incident.kind != crate::IncidentKind::Failed);
+        Self {
+            failed: 0,
+            full: 0,
+            fragmented: 0,
+            too_large: 0,
+            smallest: 0,
+            largest: 0,
+            suggested_bytes: None,
+            ..self
+        }
+    }
+
     fn describe_failures(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             out,
@@ -99,13 +142,39 @@ impl fmt::Display for Faults {
         if self.failed > 0 {
             self.describe_failures(out)?;
         }
+        let mut gap = if self.failed > 0 { " " } else { "" };
         if self.bad_frees > 0 {
             write!(
                 out,
-                "{}{} changed nothing, the latest at {:#x}: a double free, or a pointer that this heap did not give out. Build the kernels with warpheap's `debug` feature to see where.",
-                if self.failed > 0 { " " } else { "" },
+                "{gap}{} changed nothing, the latest at {:#x}: a double free, or a pointer that this heap did not give out.",
                 Count(self.bad_frees, "bad free"),
                 self.last_bad_free,
+            )?;
+            if self.incidents.is_empty() {
+                write!(
+                    out,
+                    " Build the kernels with warpheap's `debug` feature to see where."
+                )?;
+            }
+            gap = " ";
+        }
+        for (count, what) in [
+            (self.overruns, "past the end"),
+            (self.writes_after_free, "after being freed"),
+        ] {
+            if count > 0 {
+                write!(out, "{gap}{} written {what}.", Count(count, "block"))?;
+                gap = " ";
+            }
+        }
+        for incident in self.incidents.iter().take(SHOWN) {
+            write!(out, "\n  {incident}")?;
+        }
+        if self.incidents.len() > SHOWN {
+            write!(
+                out,
+                "\n  and {} more in `Faults::incidents`",
+                self.incidents.len() - SHOWN
             )?;
         }
         Ok(())
@@ -126,6 +195,8 @@ impl fmt::Display for Faults {
 pub struct LastWords {
     /// The size asked for by the first allocation that failed since the last check.
     pub failed_size: Option<u64>,
+    /// With the `debug` feature, the faults since the last check, as in [`Faults::incidents`].
+    pub incidents: Vec<Incident>,
     /// The heap's size at the time, or 0 if the call that saw the crash involved no heap.
     pub heap_bytes: u64,
 }
@@ -138,6 +209,9 @@ impl fmt::Display for LastWords {
                 out,
                 ". Before that the heap ran out: an allocation of {size} bytes failed in a heap of {heap}. Try a larger heap, or handle None in the kernel"
             )?;
+        }
+        if let Some(first) = self.incidents.first() {
+            write!(out, ". The first fault: {first}")?;
         }
         Ok(())
     }

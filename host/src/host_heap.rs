@@ -2,7 +2,8 @@
 
 use crate::managed::Managed;
 use crate::memory::Memory;
-use crate::{Result, Span};
+use crate::{Error, Leak, PageMap, Result, Span};
+use std::path::Path;
 
 /// Keeps [`HostHeap`] to this crate's two heaps.
 pub trait Sealed {
@@ -94,6 +95,70 @@ pub trait HostHeap: Sealed {
     /// ```
     fn reset(&mut self) -> Result<()> {
         self.managed_mut().reset()
+    }
+
+    /// Runs `attempt`, and while any of its allocations fails, undoes it, grows the heap and runs
+    /// it again, up to `most_bytes`. There the last attempt is undone too, and its error returned.
+    ///
+    /// Undoing restores every block and its contents, from a copy in host memory. What the attempt
+    /// does outside the heap it must be able to do again.
+    ///
+    /// ```
+    /// # use warpheap_host::*; let mut heap = CpuHeap::new(1 << 20)?;
+    /// let table = heap.run_growing(64 << 20, |heap| {
+    ///     let table = heap.heap().slice(1 << 20, 0u64);
+    ///     Ok::<_, Error>(table.map(|table| table.into_handle()))
+    /// })?;
+    /// assert!(table.is_some() && heap.bytes() > 8 << 20);
+    /// # Ok::<(), Error>(())
+    /// ```
+    fn run_growing<T, E: From<Error>>(
+        &mut self,
+        most_bytes: u64,
+        attempt: impl FnMut(&Self) -> Result<T, E>,
+    ) -> Result<T, E> {
+        crate::retry::run_growing(self, most_bytes, attempt)
+    }
+
+    /// Writes the heap to a file, from which either kind of heap can be restored with all handles
+    /// still valid. The file appears whole or not at all.
+    ///
+    /// ```
+    /// # use warpheap_host::*; let mut heap = CpuHeap::new(1 << 20)?;
+    /// # let folder = tempfile::tempdir().unwrap(); let path = folder.path().join("graph.heap");
+    /// let handle = heap.heap().boxed(7u32).unwrap().into_handle();
+    /// heap.save(&path)?;
+    /// let copy = CpuHeap::restore(&path)?;
+    /// // SAFETY: the value is allocated in the copy too, and nothing writes to it.
+    /// assert_eq!(unsafe { handle.get(copy.heap()) }, Ok(&7));
+    /// # Ok::<(), Error>(())
+    /// ```
+    fn save(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        crate::file::save(self.managed_mut(), path.as_ref())
+    }
+
+    /// Waits for all launches, and says where the live blocks lie. See [`PageMap`] for an example.
+    fn map(&self) -> Result<PageMap> {
+        self.managed().map()
+    }
+
+    /// Every live block, in order of address. Where kernels have warpheap's `debug` feature, each
+    /// says where it was allocated. See [`Leak`] for an example.
+    fn leaks(&mut self) -> Result<Vec<Leak>> {
+        self.managed_mut().leaks()
+    }
+
+    /// Looks at every canary and all poison now, rather than when their blocks are freed or reused,
+    /// and returns [`Error::Faults`] for any damage. It needs kernels with warpheap's `debug`
+    /// feature; without it there is nothing to look at.
+    ///
+    /// ```
+    /// # use warpheap_host::*; let mut heap = CpuHeap::new(1 << 20)?;
+    /// heap.check_blocks()?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    fn check_blocks(&mut self) -> Result<()> {
+        self.managed_mut().check_blocks()
     }
 }
 

@@ -16,13 +16,18 @@ mod bytes;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
+mod debug;
 mod error;
 mod faults;
+mod file;
 mod handles;
 mod host_heap;
 mod managed;
 mod memory;
 mod report;
+mod retry;
+mod sizing;
+mod snapshot;
 mod tally;
 
 pub use arena::{CpuArena, HostArena};
@@ -33,10 +38,13 @@ pub use cuda::DeviceArena;
 pub use cuda::{Argument, Arguments, Attached, DeviceHeap, Gpu, Kernel, Launch, Module};
 #[cfg(feature = "cuda")]
 pub use cust;
+pub use debug::{Incident, IncidentKind, Leak, Site};
 pub use error::{Error, Result};
 pub use faults::{Faults, LastWords};
+pub use file::FileFault;
 pub use handles::{ReadHandles, Slices};
 pub use host_heap::HostHeap;
 pub use memory::Span;
-pub use report::{ClassUse, Report};
+pub use report::{ClassUse, Left, MapCell, PageMap, Report};
+pub use sizing::Needs;
 pub use warpheap;

@@ -14,6 +14,8 @@ pub struct Managed<M> {
     pub(crate) geometry: Geometry,
     /// The size asked for, which the geometry may fall short of by a little.
     pub(crate) bytes: u64,
+    /// The size at first, which chose the geometry's shape.
+    pub(crate) first_bytes: u64,
     pub(crate) stamp: u64,
     pub(crate) tally: Mutex<Tally>,
 }
@@ -43,15 +45,21 @@ pub(crate) fn growth_limit(geometry: Geometry, limit: u64) -> u64 {
 impl<M: Memory> Managed<M> {
     /// Formats memory that has room for `geometry`.
     pub(crate) fn new(memory: M, geometry: Geometry, bytes: u64) -> Result<Self> {
-        let mut heap = Self {
+        let mut heap = Self::unformatted(memory, geometry, bytes);
+        heap.format()?;
+        Ok(heap)
+    }
+
+    /// The caller formats it, or fills it from elsewhere.
+    pub(crate) fn unformatted(memory: M, geometry: Geometry, bytes: u64) -> Self {
+        Self {
             memory,
             geometry,
             bytes,
+            first_bytes: bytes,
             stamp: 0,
             tally: Mutex::default(),
-        };
-        heap.format()?;
-        Ok(heap)
+        }
     }
 
     pub(crate) fn bits(&self) -> u64 {
@@ -100,6 +108,9 @@ impl<M: Memory> Managed<M> {
                 bytes,
             });
         }
+        if bytes == self.bytes {
+            return Ok(());
+        }
         let too_large = || Error::TooLarge {
             bytes,
             most: growth_limit(self.geometry, MAX_BYTES),
@@ -114,9 +125,15 @@ impl<M: Memory> Managed<M> {
     }
 
     pub(crate) fn audit(&self) -> Result<()> {
+        self.sound_metadata().map(drop)
+    }
+
+    /// An audited copy of the metadata, once no kernel is running.
+    pub(crate) fn sound_metadata(&self) -> Result<Vec<u64>> {
         self.wait()?;
-        let words = self.memory.words(self.geometry.metadata_words())?;
-        raw::audit(&words[..], self.geometry).map_err(Error::Corrupt)
+        let metadata = self.memory.words(self.geometry.metadata_words())?;
+        raw::audit(&metadata[..], self.geometry).map_err(Error::Corrupt)?;
+        Ok(metadata)
     }
 
     pub(crate) fn read(&mut self, offset: u64, out: &mut [u8]) -> Result<()> {

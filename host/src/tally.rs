@@ -3,11 +3,11 @@
 use crate::bytes::MIB;
 use crate::managed::Managed;
 use crate::memory::Memory;
-use crate::{Error, Faults, LastWords, Result};
+use crate::{Error, Faults, IncidentKind, LastWords, Result};
 use std::sync::atomic::Ordering;
 use std::sync::{MutexGuard, PoisonError};
-use warpheap::beacon;
 use warpheap::raw::{self, Geometry, MAX_BYTES, Words, layout};
+use warpheap::{beacon, debug};
 
 /// What earlier checks saw. The heap's counters only rise, so a fault cannot slip between a check's
 /// reading them and its clearing them.
@@ -15,6 +15,9 @@ use warpheap::raw::{self, Geometry, MAX_BYTES, Words, layout};
 pub(crate) struct Tally {
     /// The counters at the last check, with the range of sizes over all checks.
     pub seen: raw::Faults,
+    /// The debug checks' counters at the last check.
+    pub overruns: u64,
+    pub writes_after_free: u64,
     /// The largest size that a check has suggested.
     pub suggested_bytes: u64,
     /// Whether the launches since the last check handle `None`, if there were any.
@@ -22,6 +25,18 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
+    /// Takes the counters in `header` as told.
+    pub fn catch_up(&mut self, header: &[u64]) {
+        self.seen = self.with_earlier_sizes(raw::Faults::read(header));
+        self.overruns = header.load(debug::OVERRUNS);
+        self.writes_after_free = header.load(debug::WRITES_AFTER_FREE);
+    }
+
+    /// The bad frees, overruns and writes after free that have been told.
+    pub fn misuses(&self) -> [u64; 3] {
+        [self.seen.bad_frees, self.overruns, self.writes_after_free]
+    }
+
     /// The counters `now`, with the sizes that earlier checks cleared.
     pub fn with_earlier_sizes(&self, now: raw::Faults) -> raw::Faults {
         let smallest = match (
@@ -46,6 +61,21 @@ pub(crate) fn size_to_hold(bytes: u64) -> u64 {
     (bytes + bytes / 5 + MIB / 2)
         .next_multiple_of(MIB)
         .min(MAX_BYTES)
+}
+
+/// The size that a kernel asked for, given the one that the core saw.
+pub(crate) fn unpadded(header: &[u64], size: u64) -> u64 {
+    match header.load(debug::AREA) {
+        0 => size,
+        _ => size.saturating_sub(debug::PADDING),
+    }
+}
+
+/// The words that say what has been noted since the last check, and are zeroed by the next.
+pub(crate) fn note_words() -> impl Iterator<Item = raw::Word> {
+    raw::Faults::size_words()
+        .chain([beacon::TURN])
+        .chain(debug::LOG_STATE)
 }
 
 pub(crate) fn peak_bytes(header: &[u64], geometry: Geometry) -> u64 {
@@ -77,38 +107,22 @@ impl<M: Memory> Managed<M> {
         expects_none: bool,
     ) -> Result<()> {
         let mut faults = self.new_faults(tally, header);
-        if faults.failed == 0 && faults.bad_frees == 0 {
+        if faults.failed == 0 && faults.misuses() == 0 {
             return Ok(());
         }
-        tally.seen = tally.with_earlier_sizes(raw::Faults::read(header));
+        faults.incidents = self.incidents();
+        tally.catch_up(header);
         tally.suggested_bytes = tally
             .suggested_bytes
             .max(faults.suggested_bytes.unwrap_or(0));
         self.clear_beacon();
-        let stale = raw::Faults::size_words()
-            .chain([beacon::TURN])
-            .filter(|&word| header.load(word) != 0);
+        let stale = note_words().filter(|&word| header.load(word) != 0);
         self.memory
             .set_words(&stale.map(|word| (word, 0)).collect::<Vec<_>>())?;
         if expects_none {
-            let Faults {
-                bad_frees,
-                last_bad_free,
-                heap_bytes,
-                ..
-            } = faults;
-            faults = Faults {
-                bad_frees,
-                last_bad_free,
-                heap_bytes,
-                ..Faults::default()
-            };
+            faults = faults.without_failures();
         }
-        if faults.failed == 0 && faults.bad_frees == 0 {
-            Ok(())
-        } else {
-            Err(Error::Faults(Box::new(faults)))
-        }
+        faults.into_result()
     }
 
     pub(crate) fn new_faults(&self, tally: &Tally, header: &[u64]) -> Faults {
@@ -138,8 +152,13 @@ impl<M: Memory> Managed<M> {
             full: now.full.saturating_sub(seen.full),
             fragmented,
             too_large,
-            smallest: now.smallest,
-            largest: now.largest,
+            smallest: unpadded(header, now.smallest),
+            largest: unpadded(header, now.largest),
+            overruns: header.load(debug::OVERRUNS).saturating_sub(tally.overruns),
+            writes_after_free: header
+                .load(debug::WRITES_AFTER_FREE)
+                .saturating_sub(tally.writes_after_free),
+            incidents: Vec::new(),
             bad_frees: now.bad_frees.saturating_sub(seen.bad_frees),
             last_bad_free: now.last_bad_free,
             heap_bytes: self.bytes,
@@ -153,11 +172,17 @@ impl<M: Memory> Managed<M> {
             return error;
         };
         let word = |index: usize| self.memory.beacon().0[index].load(Ordering::Acquire);
-        let failed_size = (word(beacon::FAILED) != 0).then(|| word(beacon::FAILED_SIZE));
+        let incidents = self.incidents();
+        let logged = incidents
+            .iter()
+            .find(|incident| incident.kind == IncidentKind::Failed);
+        let noted = (word(beacon::FAILED) != 0).then(|| word(beacon::FAILED_SIZE));
+        let failed_size = noted.or(logged.and_then(|incident| incident.bytes));
         Error::Crashed {
             cause,
             last_words: Box::new(LastWords {
                 failed_size,
+                incidents,
                 heap_bytes: self.bytes,
             }),
         }

@@ -13,7 +13,9 @@ pub const MODULES: &[&str] = &[
     "tests",
     "examples",
     "global",
+    "debug",
     "bench",
+    "bench-debug",
     "bench-builtin",
     "bench-bump",
 ];

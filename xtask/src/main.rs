@@ -8,6 +8,7 @@ mod lint;
 mod ptx_check;
 mod ptxas;
 mod rust_cuda;
+mod service;
 mod suite;
 mod tally;
 mod test;
@@ -50,6 +51,8 @@ enum Task {
     Trial,
     /// Build the headers and library for CUDA C++
     Cpp(cpp::Options),
+    /// Write the PTX that the host crate carries, after a change to its sources or the core
+    Service,
     /// Compile kernels to PTX and print the registers that each needs
     Ptx {
         /// The modules; all if none is named
@@ -94,7 +97,13 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Bench(Forwarded { backend, args }) => suite::run(
             "bench",
-            &["bench", "bench-builtin", "bench-bump", "examples"],
+            &[
+                "bench",
+                "bench-debug",
+                "bench-builtin",
+                "bench-bump",
+                "examples",
+            ],
             backend,
             &args,
         ),
@@ -102,6 +111,7 @@ fn run(task: Task) -> Result<()> {
             suite::run("stress", &["tests"], backend, &args)
         }
         Task::Test(options) => test::run(&options),
+        Task::Service => service::write(),
         Task::Lint => lint::run(),
         Task::Verify => test::verify_at_length(),
         Task::Cpp(options) => cpp::run(options),

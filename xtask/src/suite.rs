@@ -17,6 +17,9 @@ pub fn cuda_shell() -> Result<Shell> {
 
 /// Builds the program: optimised and stripped for a GPU, or quickly for the CPU alone.
 pub fn build(for_gpu: bool) -> Result<PathBuf> {
+    if for_gpu {
+        crate::service::refresh()?;
+    }
     let (sh, flags, folder): (_, &[_], _) = if for_gpu {
         (
             cuda_shell()?,

@@ -35,6 +35,7 @@ pub fn run(&Options { backend, strict }: &Options) -> Result<()> {
         ));
     }
     lint::check_all(&mut tally, &workspace);
+    tally.check("the host's own PTX is current", crate::service::check);
     tally.tests("unit, integration and doc tests", || {
         Ok(workspace.cargo("test").arg("--no-fail-fast").into())
     });
@@ -77,6 +78,11 @@ pub fn run(&Options { backend, strict }: &Options) -> Result<()> {
         Ok(cmd!(sh, "{suite} test {only...}")
             .env("WARPHEAP_PTX", ptx)
             .into())
+    });
+    // Last, since it builds the suite again with another feature.
+    tally.tests("debug checks on the CPU", || {
+        let suite = "run --package warpheap-suite --features debug".split(' ');
+        Ok(cmd!(sh, "cargo {suite...} -- test cpu::debugging::").into())
     });
     tally.finish()
 }

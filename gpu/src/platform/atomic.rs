@@ -215,6 +215,20 @@ impl AtomicU64 {
             .load(Relaxed))
     }
 
+    /// Writes the word and orders nothing else.
+    #[cfg(any(feature = "debug", not(target_arch = "nvptx64")))]
+    #[inline(always)]
+    pub(crate) fn poke(&self, value: u64) {
+        let _: u64 = operation!(
+            self,
+            reg64,
+            "st.relaxed.gpu.u64 [{1}], {2}; // {0}",
+            [value],
+            |_| value,
+            |word| word.swap(value, Relaxed)
+        );
+    }
+
     /// Writes a word of mapped host memory, and waits until the host can see it.
     #[inline(always)]
     pub(crate) fn publish(&self, value: u64) {

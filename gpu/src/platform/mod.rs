@@ -8,6 +8,7 @@ pub mod bits;
 pub mod block;
 #[cfg(not(target_arch = "nvptx64"))]
 mod cpu;
+pub mod position;
 #[cfg(target_arch = "nvptx64")]
 mod ptx;
 pub mod tickets;

@@ -1,4 +1,4 @@
-//! The kernels that `warpheap-host` launches by itself. `cargo run -p warpheap-service` turns them
+//! The kernels that `warpheap-host` launches by itself. `cargo xtask service` turns them
 //! into the PTX that it carries.
 #![no_std]
 #![cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]

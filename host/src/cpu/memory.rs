@@ -1,13 +1,13 @@
 //! Host memory for a heap: an anonymous mapping with addresses to spare at both ends.
 
 use crate::managed::growth_limit;
-use crate::memory::Memory;
+use crate::memory::{Memory, in_buffer};
 use crate::{Error, Result, Span};
 use memmap2::{MmapOptions, MmapRaw};
-use std::sync::atomic::AtomicU64;
-use warpheap::beacon;
+use std::sync::atomic::{AtomicU64, Ordering};
+use warpheap::debug::incident::BEACON_WORDS;
 use warpheap::platform::{Machine, Native};
-use warpheap::raw::{self, Geometry, PageUse, Word, Words};
+use warpheap::raw::{self, Geometry, PageUse, Word};
 
 /// A heap can grow to this many times its first size, or to [`LEAST_ROOM`].
 const GROWTH_FACTOR: u64 = 16;
@@ -38,7 +38,7 @@ impl HostMemory {
                 bytes: geometry.bytes(),
                 cause,
             })?;
-        let beacon = (0..beacon::WORDS).map(|_| AtomicU64::new(0)).collect();
+        let beacon = (0..BEACON_WORDS).map(|_| AtomicU64::new(0)).collect();
         Ok(Self { map, most, beacon })
     }
 
@@ -86,11 +86,15 @@ impl Memory for HostMemory {
         Ok(())
     }
 
-    fn words(&self, count: u32) -> Result<Vec<u64>> {
-        let machine = self.machine();
-        Ok((0..count)
-            .rev()
-            .map(|word| machine.load(Word(word)))
+    fn words_at(&self, position: i64, count: usize) -> Result<Vec<u64>> {
+        let start = self.most.metadata_bytes().strict_add_signed(position) as usize;
+        assert!(start.is_multiple_of(8) && start + 8 * count <= self.map.len());
+        // SAFETY: the words are aligned and inside the mapping, and others access them atomically.
+        let words: &[AtomicU64] =
+            unsafe { std::slice::from_raw_parts(self.map.as_ptr().add(start).cast(), count) };
+        Ok(words
+            .iter()
+            .map(|word| word.load(Ordering::Acquire))
             .collect())
     }
 
@@ -114,19 +118,17 @@ impl Memory for HostMemory {
         Ok(())
     }
 
-    fn gather(&mut self, spans: &[Span], mut out: &mut [u8]) -> Result<()> {
-        let data = self.bytes(0, self.most.data_bytes() as usize);
-        for span in spans {
-            let (part, rest) = out.split_at_mut(span.len as usize);
-            part.copy_from_slice(&data[span.offset as usize..][..part.len()]);
-            out = rest;
-        }
-        Ok(())
+    fn gather(&mut self, spans: &[Span], out: &mut [u8]) -> Result<()> {
+        in_buffer(spans).try_for_each(|(at, part)| self.load(at, &mut out[part]))
     }
 
     fn store(&mut self, position: i64, bytes: &[u8]) -> Result<()> {
         self.bytes(position, bytes.len()).copy_from_slice(bytes);
         Ok(())
+    }
+
+    fn scatter(&mut self, spans: &[Span], bytes: &[u8]) -> Result<()> {
+        in_buffer(spans).try_for_each(|(at, part)| self.store(at, &bytes[part]))
     }
 
     fn zero(&mut self, position: i64, bytes: u64) -> Result<()> {

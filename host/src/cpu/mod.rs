@@ -8,7 +8,8 @@ pub use block::run_block;
 use crate::host_heap::Sealed;
 use crate::managed::{Managed, geometry_for};
 use crate::{Report, Result};
-use memory::HostMemory;
+pub(crate) use memory::HostMemory;
+use std::path::Path;
 use warpheap::Heap;
 
 /// The same allocator as on the GPU, for CPU threads. It needs no CUDA.
@@ -36,6 +37,12 @@ impl CpuHeap {
     pub fn new(bytes: u64) -> Result<Self> {
         let geometry = geometry_for(bytes)?;
         Managed::new(HostMemory::new(geometry)?, geometry, bytes).map(Self)
+    }
+
+    /// The heap that [`save`](crate::HostHeap::save) wrote, from a GPU or from the CPU. See there
+    /// for an example.
+    pub fn restore(path: impl AsRef<Path>) -> Result<Self> {
+        crate::file::restore(path.as_ref(), HostMemory::new).map(Self)
     }
 
     /// What device code takes. Any thread may use it. See [`CpuHeap`] for an example.

@@ -118,6 +118,8 @@ entry_points! {
     cuCtxPopCurrent_v2(*mut Object);
     cuCtxGetDevice(*mut i32);
     cuCtxSynchronize();
+    cuCtxGetLimit(*mut usize, u32);
+    cuCtxSetLimit(u32, usize);
     cuStreamSynchronize(Object);
     cuStreamIsCapturing(Object, *mut u32);
     cuModuleLoadDataEx(*mut Object, *const c_char, u32, *mut u32, *mut usize);

@@ -161,6 +161,14 @@ impl Gpu {
         Ok(total as u64)
     }
 
+    /// The error for a refused request of `bytes`.
+    pub(crate) fn out_of_memory(&self, bytes: u64) -> Error {
+        match (self.free_bytes(), self.total_bytes()) {
+            (Ok(free), Ok(total)) => Error::OutOfDeviceMemory { bytes, free, total },
+            (Err(error), _) | (_, Err(error)) => error,
+        }
+    }
+
     fn attribute(&self, attribute: u32) -> Result<u32> {
         let mut value = 0;
         // SAFETY: it writes one integer.

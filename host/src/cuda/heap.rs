@@ -5,6 +5,7 @@ use super::memory::DeviceMemory;
 use crate::host_heap::Sealed;
 use crate::managed::{Managed, geometry_for};
 use crate::{Report, Result};
+use std::path::Path;
 
 /// A heap on a GPU. Dropping it waits for all launches, and returns all its memory.
 ///
@@ -45,6 +46,45 @@ impl DeviceHeap {
     pub fn on(gpu: &Gpu, bytes: u64) -> Result<Self> {
         let geometry = geometry_for(bytes)?;
         Managed::new(DeviceMemory::new(gpu, geometry)?, geometry, bytes).map(Self)
+    }
+
+    /// A heap inside the driver's own, for a program that shares one budget with `malloc`. It
+    /// raises `cudaLimitMallocHeapSize` far enough to leave `malloc_bytes` of it to `malloc`, and a
+    /// kernel then claims the region.
+    ///
+    /// Call it before loading any module that calls `malloc`. The host reaches such a heap only
+    /// through a copying kernel, so checks and reads are slower, and it cannot grow.
+    ///
+    /// ```no_run
+    /// # use warpheap_host::*;
+    /// let heap = DeviceHeap::in_driver_heap(&Gpu::current()?, 64 << 20, 8 << 20)?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn in_driver_heap(gpu: &Gpu, bytes: u64, malloc_bytes: u64) -> Result<Self> {
+        let geometry = geometry_for(bytes)?;
+        let memory = DeviceMemory::claimed(gpu, geometry, malloc_bytes)?;
+        Managed::new(memory, geometry, bytes).map(Self)
+    }
+
+    /// The heap that [`save`](crate::HostHeap::save) wrote, on [`Gpu::current`].
+    ///
+    /// ```no_run
+    /// let heap = warpheap_host::DeviceHeap::restore("graph.heap")?;
+    /// # Ok::<(), warpheap_host::Error>(())
+    /// ```
+    pub fn restore(path: impl AsRef<Path>) -> Result<Self> {
+        Self::restore_on(&Gpu::current()?, path)
+    }
+
+    /// The heap that [`save`](crate::HostHeap::save) wrote, on the given GPU.
+    ///
+    /// ```no_run
+    /// # use warpheap_host::*;
+    /// let heap = DeviceHeap::restore_on(&Gpu::new(1)?, "graph.heap")?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn restore_on(gpu: &Gpu, path: impl AsRef<Path>) -> Result<Self> {
+        crate::file::restore(path.as_ref(), |geometry| DeviceMemory::new(gpu, geometry)).map(Self)
     }
 
     /// The GPU that the heap is on. See [`on`](Self::on) for an example.

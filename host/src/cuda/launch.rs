@@ -2,7 +2,7 @@
 
 use super::driver::{Object, call, code};
 use super::{Arguments, Kernel};
-use crate::{Error, Result};
+use crate::{Error, Needs, Result};
 use cust::function::{BlockSize, GridSize};
 use cust::stream::Stream;
 
@@ -96,6 +96,19 @@ impl<'a> Launch<'a> {
             return Err(self.bad_shape());
         }
         Ok(product([blocks as u32, gpu.multiprocessors()?, threads as u32]).min(self.threads()))
+    }
+
+    /// An empty description of this launch's allocations, which knows how many threads it has and
+    /// how many of them run at once.
+    ///
+    /// ```no_run
+    /// # use warpheap_host::*; let module = Module::load("")?; let kernel = module.kernel("k")?;
+    /// let launch = Launch::new(&kernel, 4096, 256);
+    /// let heap = DeviceHeap::new(launch.needs()?.scratch::<f64>(1, 150).heap_bytes()?)?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn needs(&self) -> Result<Needs> {
+        Ok(Needs::new(self.threads()).resident(self.resident_threads()?))
     }
 
     /// Starts a kernel that takes no `Heap`, and does not wait for it.

@@ -1,7 +1,7 @@
 //! Launches that hand a kernel its heap, and the checks after them.
 
 use super::{Argument, Arguments, DeviceHeap, Launch, global};
-use crate::{Error, Result};
+use crate::{Error, HostHeap, Result};
 
 impl DeviceHeap {
     /// Runs a kernel with this heap as its first argument, and waits for it.
@@ -15,6 +15,33 @@ impl DeviceHeap {
     pub unsafe fn launch(&self, launch: Launch<'_>, arguments: impl Arguments) -> Result<()> {
         // SAFETY: the caller's promise.
         self.checked(&launch, || unsafe { self.enqueue(&launch, arguments) })
+    }
+
+    /// As [`launch`](Self::launch), but while an allocation fails it undoes the launch, grows the
+    /// heap and launches again, up to `most_bytes`. See [`HostHeap::run_growing`].
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch), each time. So the kernel must not use a pointer or handle
+    /// that an undone launch left outside the heap.
+    ///
+    /// ```no_run
+    /// # use warpheap_host::*; let module = Module::load("")?; let kernel = module.kernel("k")?;
+    /// let mut heap = DeviceHeap::new(8 << 20)?;
+    /// unsafe { heap.launch_growing(Launch::new(&kernel, 128, 256), (150u32,), 4 << 30)? };
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub unsafe fn launch_growing(
+        &mut self,
+        launch: Launch<'_>,
+        arguments: impl Arguments,
+        most_bytes: u64,
+    ) -> Result<()> {
+        launch.ensure_not_captured()?;
+        let list: Vec<_> = arguments.list().collect();
+        let mut launch = launch;
+        launch.expects_none = false;
+        // SAFETY: the caller's promise.
+        self.run_growing(most_bytes, |heap| unsafe { heap.launch(launch, &list[..]) })
     }
 
     /// Starts `launch` with `enqueue`, waits for it, and returns its faults.
@@ -31,8 +58,9 @@ impl DeviceHeap {
         if unchecked.is_some_and(|expects_none| expects_none != launch.expects_none) {
             self.check()?;
         }
-        enqueue()?;
+        // Held from the start, so that another host thread's launch cannot take this one's faults.
         let mut tally = self.0.tally();
+        enqueue()?;
         let header = self.0.memory.header_after(launch.stream);
         let header = header.map_err(|error| self.0.explain(error));
         let header = global::explain(launch.kernel.global_slot, header)?;

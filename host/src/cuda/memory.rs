@@ -1,26 +1,36 @@
 //! GPU memory for a heap.
 
+use super::claim::Claim;
 use super::driver::{Object, call};
 use super::mapping::{Mapping, is_out_of_memory};
 use super::pinned::Pinned;
 use super::service::Service;
 use super::{Gpu, transfer};
 use crate::managed::growth_limit;
-use crate::memory::{Memory, position_of};
+use crate::memory::{Memory, in_buffer};
 use crate::{Error, Result, Span};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, PoisonError};
-use warpheap::beacon;
+use warpheap::debug::incident::BEACON_WORDS;
 use warpheap::raw::{self, Geometry, PageUse, Word, layout};
 
 /// Up to this much, copying the metadata is quicker than loading a kernel to read it in place.
 const COPIED_METADATA: u64 = 1 << 20;
+/// Up to this many spans, a copy for each is quicker than a kernel for all.
+const COPIED_SPANS: usize = 8;
+
+#[derive(Debug)]
+enum Backing {
+    Mapped(Mapping),
+    /// The driver refuses to copy from or to its own heap, so a kernel does.
+    Claimed(Claim),
+}
 
 #[derive(Debug)]
 pub struct DeviceMemory {
     pub(super) gpu: Gpu,
     /// First, because dropping it waits for the kernels that may write the beacon.
-    mapping: Mapping,
+    backing: Backing,
     beacon: Pinned,
     header: Mutex<Pinned>,
     service: Mutex<Option<Service>>,
@@ -30,30 +40,51 @@ impl DeviceMemory {
     pub(super) fn new(gpu: &Gpu, geometry: Geometry) -> Result<Self> {
         let total = gpu.total_bytes()?;
         if geometry.bytes() > total {
-            return Err(out_of_memory(gpu, geometry.bytes()));
+            return Err(gpu.out_of_memory(geometry.bytes()));
         }
         let most = geometry
             .grown(growth_limit(geometry, total))
             .unwrap_or(geometry);
-        let mut memory = Self {
-            gpu: gpu.clone(),
-            mapping: Mapping::reserve(
-                gpu,
-                geometry.metadata_bytes(),
-                most.metadata_bytes(),
-                most.data_bytes(),
-            )?,
-            beacon: Pinned::new(gpu, beacon::WORDS)?,
-            header: Mutex::new(Pinned::new(gpu, layout::FIXED_WORDS as usize)?),
-            service: Mutex::default(),
-        };
+        let mapping = Mapping::reserve(
+            gpu,
+            geometry.metadata_bytes(),
+            most.metadata_bytes(),
+            most.data_bytes(),
+        )?;
+        let mut memory = Self::around(gpu, Backing::Mapped(mapping))?;
         memory.extend(geometry)?;
         Ok(memory)
+    }
+
+    /// A region of the driver's heap, beside `malloc_bytes` for others.
+    pub(super) fn claimed(gpu: &Gpu, geometry: Geometry, malloc_bytes: u64) -> Result<Self> {
+        Self::around(
+            gpu,
+            Backing::Claimed(Claim::new(gpu, geometry, malloc_bytes)?),
+        )
+    }
+
+    fn around(gpu: &Gpu, backing: Backing) -> Result<Self> {
+        Ok(Self {
+            gpu: gpu.clone(),
+            backing,
+            beacon: Pinned::new(gpu, BEACON_WORDS)?,
+            header: Mutex::new(Pinned::new(gpu, layout::FIXED_WORDS as usize)?),
+            service: Mutex::default(),
+        })
+    }
+
+    fn driver_can_copy(&self) -> bool {
+        matches!(self.backing, Backing::Mapped(_))
     }
 
     /// Waits for `stream`, and returns the header as its work left it. Queueing the copy behind that
     /// work saves a round trip.
     pub(super) fn header_after(&self, stream: Object) -> Result<Vec<u64>> {
+        if !self.driver_can_copy() {
+            self.gpu.wait_for(stream)?;
+            return self.words(layout::FIXED_WORDS);
+        }
         let mut header = self.header.lock().unwrap_or_else(PoisonError::into_inner);
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(header.words());
         let (driver, from) = (self.gpu.enter()?, self.base() - bytes.len() as u64);
@@ -81,18 +112,43 @@ impl DeviceMemory {
     }
 
     fn download(&self, position: i64, out: &mut [u8]) -> Result<()> {
-        transfer::download(&self.gpu, self.address(position), out)
+        let (address, whole) = (self.address(position), whole(out));
+        if self.driver_can_copy() {
+            return transfer::download(&self.gpu, address, out);
+        }
+        // SAFETY: callers stay inside the heap.
+        self.with_service(|service| unsafe { service.gather(address, &whole, out) })
     }
 
     fn upload(&self, position: i64, bytes: &[u8]) -> Result<()> {
-        // SAFETY: callers stay inside the heap.
-        unsafe { transfer::upload(&self.gpu, self.address(position), bytes) }
+        let address = self.address(position);
+        if self.driver_can_copy() {
+            // SAFETY: callers stay inside the heap.
+            return unsafe { transfer::upload(&self.gpu, address, bytes) };
+        }
+        // SAFETY: as above.
+        self.with_service(|service| unsafe { service.scatter(address, &whole(bytes), bytes) })
     }
+}
+
+/// The position of a word's first byte.
+fn position_of(word: Word) -> i64 {
+    -8 * (i64::from(word.0) + 1)
+}
+
+fn whole(bytes: &[u8]) -> [Span; 1] {
+    [Span {
+        offset: 0,
+        len: bytes.len() as u64,
+    }]
 }
 
 impl Memory for DeviceMemory {
     fn base(&self) -> u64 {
-        self.mapping.base
+        match &self.backing {
+            Backing::Mapped(mapping) => mapping.base,
+            Backing::Claimed(claim) => claim.base,
+        }
     }
 
     fn beacon(&self) -> (&[AtomicU64], u64) {
@@ -104,23 +160,19 @@ impl Memory for DeviceMemory {
     }
 
     fn extend(&mut self, geometry: Geometry) -> Result<()> {
-        match self
-            .mapping
-            .commit(geometry.metadata_bytes(), geometry.data_bytes())
-        {
-            Err(error) if is_out_of_memory(&error) => Err(out_of_memory(
-                &self.gpu,
-                geometry
-                    .bytes()
-                    .saturating_sub(self.mapping.committed_bytes()),
-            )),
+        let Backing::Mapped(mapping) = &mut self.backing else {
+            return Err(Error::CannotGrow);
+        };
+        let more = geometry.bytes().saturating_sub(mapping.committed_bytes());
+        match mapping.commit(geometry.metadata_bytes(), geometry.data_bytes()) {
+            Err(error) if is_out_of_memory(&error) => Err(self.gpu.out_of_memory(more)),
             result => result,
         }
     }
 
-    fn words(&self, count: u32) -> Result<Vec<u64>> {
-        let mut words = vec![0; count as usize];
-        self.download(-8 * i64::from(count), bytemuck::cast_slice_mut(&mut words))?;
+    fn words_at(&self, position: i64, count: usize) -> Result<Vec<u64>> {
+        let mut words = vec![0; count];
+        self.download(position, bytemuck::cast_slice_mut(&mut words))?;
         Ok(words)
     }
 
@@ -155,6 +207,9 @@ impl Memory for DeviceMemory {
     }
 
     fn gather(&mut self, spans: &[Span], out: &mut [u8]) -> Result<()> {
+        if spans.len() <= COPIED_SPANS {
+            return in_buffer(spans).try_for_each(|(at, part)| self.download(at, &mut out[part]));
+        }
         // SAFETY: callers stay inside the heap.
         self.with_service(|service| unsafe { service.gather(self.base(), spans, out) })
     }
@@ -163,18 +218,19 @@ impl Memory for DeviceMemory {
         self.upload(position, bytes)
     }
 
+    fn scatter(&mut self, spans: &[Span], bytes: &[u8]) -> Result<()> {
+        if spans.len() <= COPIED_SPANS {
+            return in_buffer(spans).try_for_each(|(at, part)| self.upload(at, &bytes[part]));
+        }
+        // SAFETY: callers stay inside the heap.
+        self.with_service(|service| unsafe { service.scatter(self.base(), spans, bytes) })
+    }
+
     fn zero(&mut self, position: i64, bytes: u64) -> Result<()> {
+        if !self.driver_can_copy() {
+            return self.upload(position, &vec![0; bytes as usize]);
+        }
         // SAFETY: callers stay inside the heap.
         unsafe { transfer::zero(&self.gpu, self.address(position), bytes) }
-    }
-}
-
-fn out_of_memory(gpu: &Gpu, bytes: u64) -> Error {
-    match gpu
-        .free_bytes()
-        .and_then(|free| Ok((free, gpu.total_bytes()?)))
-    {
-        Ok((free, total)) => Error::OutOfDeviceMemory { bytes, free, total },
-        Err(error) => error,
     }
 }

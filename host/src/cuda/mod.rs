@@ -2,7 +2,9 @@
 
 mod arena;
 mod arguments;
+mod claim;
 mod driver;
+mod driver_heap;
 mod global;
 mod gpu;
 mod heap;

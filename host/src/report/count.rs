@@ -1,12 +1,13 @@
 //! Adding up a census into a report.
 
 use super::{ClassUse, Report};
-use crate::Result;
 use crate::managed::Managed;
 use crate::memory::Memory;
-use crate::tally::{peak_bytes, size_to_hold};
+use crate::tally::{peak_bytes, size_to_hold, unpadded};
+use crate::{Result, Span};
 use std::collections::BTreeMap;
-use warpheap::raw::{self, PageUse};
+use warpheap::debug;
+use warpheap::raw::{self, Geometry, PageUse, Shape, Words};
 
 /// Pages that hold live blocks: a slab, or one block of whole pages.
 #[derive(Clone, Copy, Debug)]
@@ -17,30 +18,44 @@ pub(crate) struct Holding {
     pub live: u32,
 }
 
+impl Holding {
+    /// The holding that starts at `page`, if one does.
+    pub fn at(shape: Shape, page: u32, starts: PageUse) -> Option<Self> {
+        let (pages, block_bytes, live) = match starts {
+            PageUse::Slab {
+                class, pages, live, ..
+            } if live > 0 => (pages, class.size().into(), live),
+            PageUse::Run { pages } => (pages, shape.offset(pages), 1),
+            _ => return None,
+        };
+        Some(Self {
+            page,
+            pages,
+            block_bytes,
+            live,
+        })
+    }
+
+    /// Each holding of a copy of the metadata, in order of address.
+    pub fn all(words: &[u64], Geometry { shape, pages }: Geometry) -> impl Iterator<Item = Self> {
+        (0..pages).filter_map(move |page| Self::at(shape, page, raw::census(words, shape, page)))
+    }
+
+    pub fn span(self, shape: Shape) -> Span {
+        Span {
+            offset: shape.offset(self.page),
+            len: shape.offset(self.pages),
+        }
+    }
+}
+
 impl<M: Memory> Managed<M> {
     /// Passes on each holding, in order of address.
     pub(crate) fn holdings(&self, mut visit: impl FnMut(Holding)) -> Result<()> {
-        let shape = self.geometry.shape;
         let mut page = 0;
         self.memory.census(self.geometry, |starts| {
-            match starts {
-                PageUse::Slab {
-                    class, pages, live, ..
-                } if live > 0 => {
-                    visit(Holding {
-                        page,
-                        pages,
-                        block_bytes: class.size().into(),
-                        live,
-                    });
-                }
-                PageUse::Run { pages } => visit(Holding {
-                    page,
-                    pages,
-                    block_bytes: shape.offset(pages),
-                    live: 1,
-                }),
-                _ => {}
+            if let Some(holding) = Holding::at(self.geometry.shape, page, starts) {
+                visit(holding);
             }
             page += 1;
         })
@@ -76,7 +91,17 @@ impl<M: Memory> Managed<M> {
             .pages
             .saturating_sub(free_from)
             .max(longest_gap);
-        let classes: Vec<_> = classes.into_values().collect();
+        let held_bytes = classes.values().map(|class| class.held_bytes).sum();
+        let kept = self.kept_by_debug(&header)?;
+        for block_bytes in &kept {
+            if let Some(class) = classes.get_mut(block_bytes) {
+                class.live_blocks = class.live_blocks.saturating_sub(1);
+            }
+        }
+        let classes: Vec<_> = classes
+            .into_values()
+            .filter(|class| class.live_blocks > 0)
+            .collect();
         let total = |figure: fn(&ClassUse) -> u64| classes.iter().map(figure).sum();
 
         let faults = tally.with_earlier_sizes(raw::Faults::read(&header[..]));
@@ -91,15 +116,18 @@ impl<M: Memory> Managed<M> {
             page_bytes: shape.page_bytes().into(),
             live_blocks: total(|class| class.live_blocks),
             live_bytes: total(|class| class.live_blocks * class.block_bytes),
-            held_bytes: total(|class| class.held_bytes),
+            held_bytes,
             peak_bytes,
             largest_free_run: shape.offset(longest_gap),
             failed: faults.failed(),
             failed_full: faults.full,
             failed_fragmented: faults.fragmented,
             failed_too_large: faults.too_large,
-            smallest_failed: faults.smallest,
-            largest_failed: faults.largest,
+            smallest_failed: unpadded(&header, faults.smallest),
+            largest_failed: unpadded(&header, faults.largest),
+            overruns: header.load(debug::OVERRUNS),
+            writes_after_free: header.load(debug::WRITES_AFTER_FREE),
+            debug_bytes: kept.iter().sum(),
             bad_frees: faults.bad_frees,
             recommended_bytes: size_to_hold(peak_bytes)
                 .max(suggested)

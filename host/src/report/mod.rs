@@ -1,7 +1,14 @@
 //! What a heap holds, as plain data.
 
 mod count;
+mod left;
+mod map;
+mod svg;
 mod table;
+
+pub(crate) use count::Holding;
+pub use left::Left;
+pub use map::{MapCell, PageMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +55,12 @@ pub struct Report {
     pub largest_failed: u64,
     /// Frees of a pointer that was not a live block.
     pub bad_frees: u64,
+    /// Blocks found written past their end, with the `debug` feature.
+    pub overruns: u64,
+    /// Blocks found written after being freed, with the `debug` feature.
+    pub writes_after_free: u64,
+    /// The bytes that the `debug` feature keeps: its tables, and freed blocks whose reuse it delays.
+    pub debug_bytes: u64,
     /// A heap size with room for the peak and for what failed.
     pub recommended_bytes: u64,
     /// Each block size that has live blocks, smallest first.

@@ -35,6 +35,11 @@ impl fmt::Display for Report {
             )?;
         }
         writeln!(out, "\nbad frees         {}", self.bad_frees)?;
+        if self.debug_bytes > 0 {
+            writeln!(out, "overruns          {}", self.overruns)?;
+            writeln!(out, "writes after free {}", self.writes_after_free)?;
+            writeln!(out, "kept by debug     {}", Bytes(self.debug_bytes))?;
+        }
         write!(out, "recommended size  {}", Bytes(self.recommended_bytes))?;
         if !self.classes.is_empty() {
             write!(

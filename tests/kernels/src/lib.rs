@@ -15,6 +15,8 @@ pub mod stamp;
 
 #[cfg(any(feature = "bench", not(target_os = "cuda")))]
 pub mod bench;
+#[cfg(any(feature = "debug", not(target_os = "cuda")))]
+pub mod debug;
 #[cfg(any(feature = "examples", not(target_os = "cuda")))]
 pub mod examples;
 #[cfg(any(feature = "global", not(target_os = "cuda")))]

@@ -53,9 +53,11 @@ pub struct Options {
 
 impl Options {
     /// Writes the picture that `--map` asks for.
-    pub fn draw_map(&self, _heap: &AnyHeap) -> Result<()> {
-        anyhow::ensure!(self.map.is_none(), "this build cannot draw a map");
-        Ok(())
+    pub fn draw_map(&self, heap: &AnyHeap) -> Result<()> {
+        let Some(file) = &self.map else { return Ok(()) };
+        let svg = crate::on_heap!(heap, heap => warpheap_host::HostHeap::map(heap))?.to_svg();
+        std::fs::write(file, svg)
+            .with_context(|| format!("cannot write the map to {}", file.display()))
     }
 }
 

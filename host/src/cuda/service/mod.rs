@@ -10,6 +10,9 @@ use crate::{Result, Span};
 use warpheap::raw::PageUse;
 use wire::PIECE_WORDS;
 
+/// The module whose kernels call `malloc` and `free`.
+pub(super) const CLAIM_PTX: &str = include_str!("claim.ptx");
+
 const BLOCK: usize = 256;
 /// The most bytes that one group of lanes copies.
 const PIECE_BYTES: u64 = 8192;
@@ -47,7 +50,8 @@ impl Service {
         self.staging.reserve(pages as usize)?;
         // SAFETY: the kernel reads the heap's metadata and writes a word for each page.
         unsafe {
-            self.run(
+            run(
+                &self.module,
                 "warpheap_census",
                 pages as usize,
                 (bits, self.staging.address, pages),
@@ -66,12 +70,29 @@ impl Service {
         let mut pieces = split(spans).peekable();
         self.reserve(spans.len(), out.len())?;
         while pieces.peek().is_some() {
+            let batch = self.plan(&mut pieces, |offset, staged| [base + offset, staged]);
             // SAFETY: the caller vouches for the sources.
-            let bytes =
-                unsafe { self.copy(&mut pieces, |offset, staged| [base + offset, staged])? };
-            let (part, rest) = out.split_at_mut(bytes);
-            part.copy_from_slice(&bytemuck::cast_slice(self.staging.words())[..bytes]);
+            unsafe { self.copy(batch)? };
+            let (part, rest) = out.split_at_mut(batch.bytes);
+            part.copy_from_slice(&bytemuck::cast_slice(self.staging.words())[..batch.bytes]);
             out = rest;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// The spans, counted from `base`, must be the caller's to overwrite, and as long as `bytes`
+    /// in all.
+    pub unsafe fn scatter(&mut self, base: u64, spans: &[Span], mut bytes: &[u8]) -> Result<()> {
+        let mut pieces = split(spans).peekable();
+        self.reserve(spans.len(), bytes.len())?;
+        while pieces.peek().is_some() {
+            let batch = self.plan(&mut pieces, |offset, staged| [staged, base + offset]);
+            let (part, rest) = bytes.split_at(batch.bytes);
+            bytemuck::cast_slice_mut(self.staging.words())[..batch.bytes].copy_from_slice(part);
+            // SAFETY: the caller vouches for the targets.
+            unsafe { self.copy(batch)? };
+            bytes = rest;
         }
         Ok(())
     }
@@ -82,17 +103,13 @@ impl Service {
         self.staging.reserve(bytes.min(BATCH_BYTES).div_ceil(8))
     }
 
-    /// Copies as many pieces as make one batch, and returns their bytes. `route` gives a piece's
-    /// source and target from its offset and its address in the staging buffer.
-    ///
-    /// # Safety
-    /// The ends that are not staged must be the caller's to copy from or to, and `reserve` must
-    /// have been called for the pieces.
-    unsafe fn copy(
+    /// Writes down as many pieces as make one batch, after `reserve`. `route` gives a piece's source
+    /// and target from its offset and its address in the staging buffer.
+    fn plan(
         &mut self,
         pieces: &mut std::iter::Peekable<impl Iterator<Item = Span>>,
         route: impl Fn(u64, u64) -> [u64; 2],
-    ) -> Result<usize> {
+    ) -> Batch {
         let (mut count, mut bytes) = (0, 0);
         for words in self.pieces.words().chunks_exact_mut(PIECE_WORDS) {
             let Some(piece) = pieces.next_if(|piece| bytes + piece.len <= BATCH_BYTES as u64)
@@ -103,37 +120,47 @@ impl Service {
             words.copy_from_slice(&[from, to, piece.len]);
             (count, bytes) = (count + 1, bytes + piece.len);
         }
-        // Enough lanes for a typical piece, so that neighbouring lanes make one bus transaction.
-        let lanes = (bytes as usize / count / 8)
-            .clamp(1, 32)
-            .next_power_of_two();
-        let arguments = (self.pieces.address, count as u32, lanes.ilog2());
-        // SAFETY: the staged ends lie inside the buffer, and the caller vouches for the others.
-        unsafe { self.run("warpheap_copy", count * lanes, arguments)? };
-        Ok(bytes as usize)
+        Batch {
+            count,
+            bytes: bytes as usize,
+        }
     }
 
     /// # Safety
-    /// As for [`Launch::enqueue`].
-    unsafe fn run(&self, name: &str, threads: usize, arguments: impl Arguments) -> Result<()> {
-        let kernel = self.module.kernel(name)?;
-        // SAFETY: the caller's promise.
-        unsafe {
-            Launch::new(&kernel, threads.div_ceil(BLOCK) as u32, BLOCK as u32).enqueue(arguments)?
-        };
-        self.module.gpu().wait_for(Object::NULL)
+    /// The ends of the planned pieces that are not staged must be the caller's to copy from or to.
+    unsafe fn copy(&self, Batch { count, bytes }: Batch) -> Result<()> {
+        // Enough lanes for a typical piece, so that neighbouring lanes make one bus transaction.
+        let lanes = (bytes / count / 8).clamp(1, 32).next_power_of_two();
+        let arguments = (self.pieces.address, count as u32, lanes.ilog2());
+        // SAFETY: the staged ends lie inside the buffer, and the caller vouches for the others.
+        unsafe { run(&self.module, "warpheap_copy", count * lanes, arguments) }
     }
 }
 
-/// The spans in pieces that are neither empty nor longer than [`PIECE_BYTES`].
+#[derive(Clone, Copy)]
+struct Batch {
+    count: usize,
+    bytes: usize,
+}
+
+/// Runs one of the crate's kernels to its end, on `threads` rounded up to whole blocks.
+///
+/// # Safety
+/// As for [`Launch::enqueue`].
+pub(super) unsafe fn run(
+    module: &Module,
+    name: &str,
+    threads: usize,
+    arguments: impl Arguments,
+) -> Result<()> {
+    let (kernel, block) = (module.kernel(name)?, threads.min(BLOCK));
+    // SAFETY: the caller's promise.
+    unsafe {
+        Launch::new(&kernel, threads.div_ceil(block) as u32, block as u32).enqueue(arguments)?
+    };
+    module.gpu().wait_for(Object::NULL)
+}
+
 fn split(spans: &[Span]) -> impl Iterator<Item = Span> {
-    spans.iter().flat_map(|&Span { offset, len }| {
-        (0..len.div_ceil(PIECE_BYTES)).map(move |index| {
-            let done = index * PIECE_BYTES;
-            Span {
-                offset: offset + done,
-                len: (len - done).min(PIECE_BYTES),
-            }
-        })
-    })
+    spans.iter().flat_map(|span| span.pieces(PIECE_BYTES))
 }

@@ -17,7 +17,7 @@ pub fn pack(page: PageUse) -> u64 {
             pages,
             slots,
             live,
-        } => u64::from(class.0 | pages << 8) | u64::from(slots) << 16 | u64::from(live) << 40,
+        } => u64::from(class.0 | pages << 8) | u64::from(slots) << 24 | u64::from(live) << 44,
     }
 }
 
@@ -31,9 +31,9 @@ pub fn unpack(word: u64) -> PageUse {
         },
         class => PageUse::Slab {
             class: Class(class),
-            pages: field(8, 8),
-            slots: field(16, 24),
-            live: field(40, 24),
+            pages: field(8, 16),
+            slots: field(24, 20),
+            live: field(44, 20),
         },
     }
 }

@@ -5,6 +5,7 @@ pub mod blocks;
 pub mod containers;
 pub mod handles;
 pub mod harness;
+pub mod lists;
 pub mod raw_calls;
 pub mod stress;
 pub mod verdict;

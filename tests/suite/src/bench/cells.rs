@@ -104,6 +104,7 @@ fn workloads() -> impl Iterator<Item = &'static Workload> {
         sweep::WORKLOADS,
         wrappers::WORKLOADS,
         graph::WORKLOADS,
+        super::host::WORKLOADS,
     ]
     .into_iter()
     .flatten()

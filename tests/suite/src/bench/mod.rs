@@ -6,6 +6,7 @@ mod cells;
 mod child;
 mod fill;
 mod graph;
+mod host;
 mod method;
 mod row;
 mod standard;
@@ -80,6 +81,8 @@ pub struct Options {
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Allocator {
     Warpheap,
+    /// warpheap with its `debug` feature
+    Debug,
     /// One counter and no free: a floor
     Bump,
     /// CUDA's malloc
@@ -121,6 +124,16 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wanted(Allocator::Builtin) && machine.is_gpu() {
         bare().try_for_each(|cell| child::measure_builtin(cell, options))?;
+    }
+    if wanted(Allocator::Debug) && machine.is_gpu() {
+        machine.load_module("bench", &machine.module_file("bench-debug")?)?;
+        wrong += measure_all(
+            &machine,
+            "warpheap-debug",
+            cells.iter().filter(|cell| cell.workload.standard),
+            options,
+            options.audit,
+        )?;
     }
     if wanted(Allocator::Bump) && machine.is_gpu() {
         machine.load_module("bench", &machine.module_file("bench-bump")?)?;

@@ -9,6 +9,7 @@ mod handles;
 mod harness;
 mod hash_map;
 mod held;
+mod host;
 mod raw_calls;
 mod verdicts;
 mod warps;
@@ -27,6 +28,7 @@ pub(crate) fn all() -> Vec<Test> {
     all.extend(arenas::tests());
     all.extend(handles::tests());
     all.extend(hash_map::tests());
+    all.extend(host::tests());
     all.extend(crate::stress::tests());
     all.extend(crate::demo::tests());
     all.extend(crate::bench::tests());

@@ -1,0 +1,240 @@
+//! Saved heaps: whole, damaged, cut short and forged.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+use std::alloc::Layout;
+use std::fs;
+use std::ops::Range;
+use std::path::PathBuf;
+use tempfile::TempDir;
+use warpheap::SliceHandle;
+use warpheap_host::{CpuHeap, Error, FileFault, HostHeap};
+
+/// The places that docs/saving.md gives.
+const HEADER: Range<usize> = 0..80;
+const METADATA_BYTES: Range<usize> = 48..56;
+
+/// A file of a heap with slabs, runs, holes and a fault.
+struct Saved {
+    folder: TempDir,
+    heap: CpuHeap,
+    lists: Vec<SliceHandle<u8>>,
+    bytes: Vec<u8>,
+}
+
+impl Saved {
+    fn new() -> Self {
+        let (folder, mut heap) = (tempfile::tempdir().unwrap(), CpuHeap::new(1 << 20).unwrap());
+        let all = Vec::from_iter((1..60).map(|n| heap.heap().slice(n * n * 3, n as u8).unwrap()));
+        let lists = all
+            .into_iter()
+            .step_by(3)
+            .map(|list| list.into_handle())
+            .collect();
+        assert!(heap.heap().slice_uninit::<u8>(5 << 20).is_none());
+        heap.check_expecting_none().unwrap();
+        heap.save(folder.path().join("heap")).unwrap();
+        let bytes = fs::read(folder.path().join("heap")).unwrap();
+        Self {
+            folder,
+            heap,
+            lists,
+            bytes,
+        }
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.path().join("heap")
+    }
+
+    fn restore(&self, bytes: &[u8]) -> Result<CpuHeap, FileFault> {
+        fs::write(self.path(), bytes).unwrap();
+        CpuHeap::restore(self.path()).map_err(|error| match error {
+            Error::Restore { fault, .. } => fault,
+            other => panic!("{other}"),
+        })
+    }
+
+    fn metadata(&self) -> Range<usize> {
+        let len = u64::from_le_bytes(self.bytes[METADATA_BYTES].try_into().unwrap());
+        HEADER.end + 4..HEADER.end + 4 + len as usize
+    }
+
+    /// The file with one bit of a section flipped, and its checksum made to match.
+    fn forged(&self, section: Range<usize>, byte: usize, bit: u8) -> Vec<u8> {
+        let mut bytes = self.bytes.clone();
+        bytes[byte] ^= 1 << bit;
+        let checksum = crc32fast::hash(&bytes[section.clone()]);
+        bytes[section.end..][..4].copy_from_slice(&checksum.to_le_bytes());
+        bytes
+    }
+}
+
+fn for_all<S: Strategy>(strategy: S, test: impl Fn(S::Value)) {
+    let seeded = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+    let config = Config {
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let outcome = TestRunner::new_with_rng(config, seeded).run(&strategy, |value| {
+        test(value);
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+/// Fills the heap with blocks of several sizes, none of which may overlap another or leave it.
+fn assert_usable(cpu: &CpuHeap) {
+    let (heap, mut blocks) = (cpu.heap(), Vec::new());
+    for size in [30_000, 5000, 700, 272] {
+        while let Some(block) = heap.alloc(Layout::array::<u8>(size).unwrap()) {
+            blocks.push((heap.offset_of(block).unwrap(), size as u64, block));
+        }
+    }
+    blocks.sort();
+    let starts = blocks
+        .iter()
+        .skip(1)
+        .map(|block| block.0)
+        .chain([cpu.data_bytes()]);
+    assert!(
+        blocks
+            .iter()
+            .zip(starts)
+            .all(|(&(start, size, _), next)| start + size <= next)
+    );
+    // SAFETY: each block is live, and not used again.
+    blocks
+        .into_iter()
+        .for_each(|(_, _, block)| unsafe { heap.free(block) });
+    cpu.audit().unwrap();
+    println!("{}", cpu.map().unwrap().report);
+}
+
+#[test]
+fn a_whole_file_gives_the_same_heap_without_its_old_errors() {
+    let saved = Saved::new();
+    let restored = saved.restore(&saved.bytes).unwrap();
+    restored.check().unwrap();
+    let (before, after) = (saved.heap.report(), restored.report());
+    assert_eq!((after.failed, after.largest_failed), (1, 5 << 20));
+    assert_eq!(
+        (&after.classes, after.peak_bytes),
+        (&before.classes, before.peak_bytes)
+    );
+    for list in &saved.lists {
+        // SAFETY: the lists are allocated in both heaps, and nothing writes to them.
+        assert_eq!(unsafe { list.get(restored.heap()).unwrap() }, unsafe {
+            list.get(saved.heap.heap()).unwrap()
+        });
+    }
+    assert_usable(&restored);
+}
+
+#[test]
+fn any_flipped_bit_is_refused() {
+    let saved = Saved::new();
+    let len = saved.bytes.len();
+    for_all(
+        (prop_oneof![0..100usize, 0..len, len - 8..len], 0..8u8),
+        |(byte, bit)| {
+            let mut bytes = saved.bytes.clone();
+            bytes[byte] ^= 1 << bit;
+            match (byte, saved.restore(&bytes).unwrap_err()) {
+                (0..8, FileFault::NotAHeap) | (8..16, FileFault::Version) => {}
+                (16.., FileFault::Checksum { .. }) => {}
+                (_, fault) => panic!("{fault}"),
+            }
+        },
+    );
+}
+
+#[test]
+fn any_other_length_is_refused() {
+    let saved = Saved::new();
+    for_all(prop_oneof![0..100usize, 0..saved.bytes.len()], |len| {
+        let message = saved.restore(&saved.bytes[..len]).unwrap_err().to_string();
+        assert!(message.contains("cut short"), "{message}");
+    });
+    let longer = saved
+        .restore(&[&saved.bytes, &b"\n"[..]].concat())
+        .unwrap_err();
+    assert!(longer.to_string().contains("added to"), "{longer}");
+}
+
+#[test]
+fn a_file_that_was_treated_as_text_is_named_so() {
+    let saved = Saved::new();
+    let lines = Vec::from_iter(saved.bytes.split(|&byte| byte == b'\n'));
+    let spoilt = [
+        [&b"\xef\xbb\xbf"[..], &saved.bytes].concat(),
+        lines.join(&b"\r\n"[..]),
+        saved
+            .bytes
+            .iter()
+            .copied()
+            .filter(|&byte| byte != b'\r')
+            .collect(),
+        String::from_utf8_lossy(&saved.bytes)
+            .into_owned()
+            .into_bytes(),
+    ];
+    for bytes in spoilt {
+        assert!(
+            saved
+                .restore(&bytes)
+                .unwrap_err()
+                .to_string()
+                .contains("copied as text")
+        );
+    }
+}
+
+#[test]
+fn a_forged_header_is_refused_or_harmless() {
+    let saved = Saved::new();
+    for (byte, bit) in HEADER.flat_map(|byte| [0, 3, 7].map(|bit| (byte, bit))) {
+        if let Ok(heap) = saved.restore(&saved.forged(HEADER, byte, bit)) {
+            assert_usable(&heap);
+        }
+    }
+}
+
+#[test]
+fn forged_metadata_is_refused_or_harmless() {
+    let saved = Saved::new();
+    let metadata = saved.metadata();
+    let word_is_set =
+        |&byte: &usize| saved.bytes[byte - (byte - metadata.start) % 8..][..8] != [0; 8];
+    let in_use = prop::sample::select(Vec::from_iter(metadata.clone().filter(word_is_set)));
+    let header = metadata.end - 256..metadata.end;
+    let refused = std::cell::Cell::new(0);
+    for_all(
+        (prop_oneof![in_use, header, metadata.clone()], 0..8u8),
+        |(byte, bit)| match saved.restore(&saved.forged(metadata.clone(), byte, bit)) {
+            Ok(heap) => assert_usable(&heap),
+            Err(FileFault::Unsound(_)) => refused.set(refused.get() + 1),
+            Err(fault) => panic!("{fault}"),
+        },
+    );
+    assert!(refused.get() > 20, "the forgeries miss what matters");
+}
+
+#[test]
+fn a_save_replaces_the_file_whole_or_leaves_nothing() {
+    let mut saved = Saved::new();
+    let (path, folder) = (saved.path(), saved.folder.path().join("folder"));
+    fs::create_dir(&folder).unwrap();
+    for bad in [&folder, &folder.join("missing/heap")] {
+        assert!(matches!(saved.heap.save(bad), Err(Error::Save { .. })));
+        assert!(matches!(CpuHeap::restore(bad), Err(Error::Restore { .. })));
+    }
+    assert_eq!(fs::read_dir(saved.folder.path()).unwrap().count(), 2);
+
+    // A second name of the old file shows that it was never written to.
+    fs::hard_link(&path, folder.join("old")).unwrap();
+    saved.heap.reset().unwrap();
+    saved.heap.save(&path).unwrap();
+    assert_eq!(fs::read(folder.join("old")).unwrap(), saved.bytes);
+    assert_eq!(CpuHeap::restore(path).unwrap().report().live_blocks, 0);
+}
