@@ -2,13 +2,13 @@
 //! packaged crates and on the repository's git URL.
 
 use crate::{root, shell, suite, tally::Tally, tools};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use std::path::Path;
 use warpheap_build::Toolchain;
 use xshell::{Shell, cmd};
 
 const PROJECT: &str = "docs/examples/first-kernel";
-const MANIFESTS: [&str; 2] = ["Cargo.toml", "kernels/Cargo.toml"];
+const GUIDE: &str = "docs/getting-started.md";
 const SOURCES: [&str; 3] = ["build.rs", "src/main.rs", "kernels/src/lib.rs"];
 /// The published crates.
 const CRATES: [&str; 3] = ["warpheap", "warpheap-host", "warpheap-build"];
@@ -47,29 +47,14 @@ fn build_and_unit_test(source: Source, program: &Path) -> Result<()> {
     sh.remove_path(program)?;
     // Not xshell's temporary folder, which may be inside the checkout.
     let folder = tempfile::tempdir()?;
-    let project = folder.path().join("my project");
-    for file in SOURCES {
-        sh.write_file(
-            project.join(file),
-            sh.read_file(Path::new(PROJECT).join(file))?,
-        )?;
+    let parent = sh.create_dir(folder.path().join("my projects"))?;
+    let project = parent.join("first-kernel");
+    match source {
+        Source::Packages => copy_manifests(&sh, &unpack(&sh, &parent)?, &project)?,
+        Source::Git => follow_the_guide(&parent)?,
     }
-    let (dependency, patches) = match source {
-        Source::Packages => (
-            format!("version = {VERSION:?}"),
-            unpack(&sh, folder.path())?,
-        ),
-        Source::Git => (
-            format!("git = {:?}", format!("file://{}", root().display())),
-            String::new(),
-        ),
-    };
-    for (manifest, patches) in MANIFESTS.into_iter().zip([&*patches, ""]) {
-        let text = sh.read_file(Path::new(PROJECT).join(manifest))?;
-        sh.write_file(
-            project.join(manifest),
-            without_paths(&text, &dependency)? + patches,
-        )?;
+    for file in SOURCES {
+        sh.write_file(project.join(file), sh.read_file(Path::new(PROJECT).join(file))?)?;
     }
 
     sh.change_dir(project);
@@ -87,17 +72,29 @@ fn build_and_unit_test(source: Source, program: &Path) -> Result<()> {
     Ok(sh.copy_file(target.join("debug/first-kernel"), program)?)
 }
 
-/// The manifest with `dependency` in place of each path into the checkout.
-fn without_paths(manifest: &str, dependency: &str) -> Result<String> {
-    let mut pieces = manifest.split("path = \"../");
-    let mut text = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let Some((_, rest)) = piece.split_once('"') else {
-            anyhow::bail!("a path has no closing quote")
-        };
-        text = text + dependency + rest;
+/// Runs the commands with which the guide makes the project.
+fn follow_the_guide(parent: &Path) -> Result<()> {
+    let sh = shell()?;
+    let guide = sh.read_file(GUIDE)?;
+    let mut blocks = guide.split("```").filter_map(|block| block.strip_prefix("sh"));
+    let commands = blocks.find(|block| block.contains("cargo new"));
+    let commands = commands.with_context(|| format!("{GUIDE} has no `cargo new`"))?.replace("URL", "\"$URL\"");
+    sh.change_dir(parent);
+    Ok(cmd!(sh, "sh -ec {commands}").env("URL", format!("file://{}", root().display())).run()?)
+}
+
+/// Copies the example's manifests, with a version in place of each path into the checkout.
+fn copy_manifests(sh: &Shell, patches: &str, project: &Path) -> Result<()> {
+    for (manifest, patches) in [("Cargo.toml", patches), ("kernels/Cargo.toml", "")] {
+        let original = sh.read_file(Path::new(PROJECT).join(manifest))?;
+        let mut pieces = original.split("path = \"../");
+        let mut text = pieces.next().unwrap_or_default().to_owned();
+        for (_path, rest) in pieces.filter_map(|piece| piece.split_once('"')) {
+            text += &format!("version = {VERSION:?}{rest}");
+        }
+        sh.write_file(project.join(manifest), text + patches)?;
     }
-    Ok(text)
+    Ok(())
 }
 
 /// Packages the crates and unpacks them in `folder`. Returns the patches that make them stand in

@@ -14,12 +14,16 @@ pub fn middle_step(heap: warpheap::Heap, mut n: u64) -> Option<u64> {
 #[cfg(target_os = "cuda")]
 #[unsafe(no_mangle)]
 unsafe extern "ptx-kernel" fn collatz(heap: warpheap::Heap, out: *mut u64) {
-    use core::arch::nvptx::{_block_dim_x, _block_idx_x, _thread_idx_x};
+    let i = thread_index();
     // SAFETY: `out` has an element for each thread.
-    unsafe {
-        let i = (_block_idx_x() * _block_dim_x() + _thread_idx_x()) as usize;
-        *out.add(i) = middle_step(heap, i as u64).unwrap_or(0);
-    }
+    unsafe { *out.add(i) = middle_step(heap, i as u64).unwrap_or(0) };
+}
+
+#[cfg(target_os = "cuda")]
+fn thread_index() -> usize {
+    use core::arch::nvptx::{_block_dim_x, _block_idx_x, _thread_idx_x};
+    // SAFETY: these only read registers.
+    unsafe { (_block_idx_x() * _block_dim_x() + _thread_idx_x()) as usize }
 }
 
 #[cfg(target_os = "cuda")]
