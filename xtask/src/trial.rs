@@ -54,7 +54,10 @@ fn build_and_unit_test(source: Source, program: &Path) -> Result<()> {
         Source::Git => follow_the_guide(&parent)?,
     }
     for file in SOURCES {
-        sh.write_file(project.join(file), sh.read_file(Path::new(PROJECT).join(file))?)?;
+        sh.write_file(
+            project.join(file),
+            sh.read_file(Path::new(PROJECT).join(file))?,
+        )?;
     }
 
     sh.change_dir(project);
@@ -76,11 +79,17 @@ fn build_and_unit_test(source: Source, program: &Path) -> Result<()> {
 fn follow_the_guide(parent: &Path) -> Result<()> {
     let sh = shell()?;
     let guide = sh.read_file(GUIDE)?;
-    let mut blocks = guide.split("```").filter_map(|block| block.strip_prefix("sh"));
+    let mut blocks = guide
+        .split("```")
+        .filter_map(|block| block.strip_prefix("sh"));
     let commands = blocks.find(|block| block.contains("cargo new"));
-    let commands = commands.with_context(|| format!("{GUIDE} has no `cargo new`"))?.replace("URL", "\"$URL\"");
+    let commands = commands
+        .with_context(|| format!("{GUIDE} has no `cargo new`"))?
+        .replace("URL", "\"$URL\"");
     sh.change_dir(parent);
-    Ok(cmd!(sh, "sh -ec {commands}").env("URL", format!("file://{}", root().display())).run()?)
+    Ok(cmd!(sh, "sh -ec {commands}")
+        .env("URL", format!("file://{}", root().display()))
+        .run()?)
 }
 
 /// Copies the example's manifests, with a version in place of each path into the checkout.

@@ -4,7 +4,7 @@ use crate::{Buf, kernel, random::hash, stamp::Stamp};
 use core::{alloc::Layout, ptr::NonNull};
 use warpheap::Heap;
 
-/// The largest heap whose blocks fit in an [`Entry`].
+/// The largest heap whose blocks fit in an `Entry`.
 pub const MOST_HEAP_BYTES: u64 = 16 << 24;
 
 /// What the kernels count, indexed by the constants here.
