@@ -93,17 +93,23 @@ impl GlobalHeap {
         }
     }
 
+    // `alloc`'s types allocate and free in many places, too many to inline the allocator at each.
+    #[inline(never)]
+    fn allocate(&self, layout: Layout) -> *mut u8 {
+        self.serve(layout.size(), |heap| heap.alloc(layout))
+    }
+
     /// C's `malloc`, with the alignment of [`layout_of_size`].
     #[inline(always)]
     pub fn malloc(&self, size: usize) -> *mut u8 {
-        self.serve(size, |heap| heap.alloc(layout_of_size(size)))
+        self.allocate(layout_of_size(size))
     }
 
     /// C's `free`.
     ///
     /// # Safety
     /// As for [`Heap::free`], unless `block` is null.
-    #[inline(always)]
+    #[inline(never)]
     pub unsafe fn free(&self, block: *mut u8) {
         if let (Some(heap), Some(block)) = (self.heap(), NonNull::new(block)) {
             // SAFETY: the caller's promise.
@@ -117,10 +123,10 @@ impl GlobalHeap {
 unsafe impl GlobalAlloc for GlobalHeap {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        self.serve(layout.size(), |heap| heap.alloc(layout))
+        self.allocate(layout)
     }
 
-    #[inline]
+    #[inline(never)]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         self.serve(layout.size(), |heap| heap.alloc_zeroed(layout))
     }
@@ -131,7 +137,7 @@ unsafe impl GlobalAlloc for GlobalHeap {
         unsafe { self.free(block) }
     }
 
-    #[inline]
+    #[inline(never)]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller owns the block, and promises that the new layout is valid.
         self.serve(size, |heap| unsafe {
