@@ -16,7 +16,7 @@ pub fn check_all(tally: &mut Tally, workspace: &Workspace) {
     tally.check("clippy", || {
         Ok(workspace
             .cargo("clippy")
-            .args(["--all-targets", "--", "-Dwarnings"])
+            .args(["--all-targets", "--keep-going", "--", "-Dwarnings"])
             .run()?)
     });
     tally.check("clippy without CUDA", || {
@@ -24,7 +24,9 @@ pub fn check_all(tally: &mut Tally, workspace: &Workspace) {
         Ok(cmd!(sh, "cargo clippy --package warpheap-suite -- -Dwarnings").run()?)
     });
     tally.check("API docs", || {
-        let doc = workspace.cargo("doc").args(["--no-deps", "--lib"]);
+        let doc = workspace
+            .cargo("doc")
+            .args(["--no-deps", "--lib", "--keep-going"]);
         Ok(doc.env("RUSTDOCFLAGS", "-Dwarnings").run()?)
     });
     let compiler = tools::rust().map(drop);

@@ -3,13 +3,12 @@
 use crate::{
     cpp,
     kernels::{self, Backend, Target},
-    lint, ptx_check, ptxas, root, rust_cuda, shell,
+    lint, ptx_check, ptxas, root, rust_cuda, service, shell,
     tally::Tally,
     tools, trial,
     workspace::Workspace,
 };
 use anyhow::Result;
-use std::path::Path;
 use xshell::cmd;
 
 /// Each architecture that the PTX is built for, and those that it is then assembled for.
@@ -35,7 +34,6 @@ pub fn run(&Options { backend, strict }: &Options) -> Result<()> {
         ));
     }
     lint::check_all(&mut tally, &workspace);
-    tally.check("the host's own PTX is current", crate::service::check);
     tally.tests("unit, integration and doc tests", || {
         Ok(workspace.cargo("test").arg("--no-fail-fast").into())
     });
@@ -54,6 +52,7 @@ pub fn run(&Options { backend, strict }: &Options) -> Result<()> {
         });
     }
 
+    tally.check_with(&compilers, "the host's own PTX is current", service::check);
     tally.check_with(&compilers, "CUDA C++", cpp::check);
     trial::check_all(&mut tally, &compilers);
     tally.check("the rust-cuda example", rust_cuda::check_example);
@@ -65,20 +64,7 @@ pub fn run(&Options { backend, strict }: &Options) -> Result<()> {
         tally.check_on_gpu("the rust-cuda example", || Ok(cmd!(sh, "{program}").run()?));
     }
 
-    tally.tests("end-to-end tests and examples", || {
-        let ptx = root().join("target/ptx");
-        let mut only = Some("cpu::");
-        match tools::gpu_arch() {
-            Some(_) if compilers.is_err() => {}
-            Some(arch) => only = build_for_gpu(&Target { backend, arch }, &ptx).map(|()| None)?,
-            None => only = None,
-        }
-        workspace.cargo("build").arg("--all-targets").run()?;
-        let suite = root().join("target/debug/warpheap-suite");
-        Ok(cmd!(sh, "{suite} test {only...}")
-            .env("WARPHEAP_PTX", ptx)
-            .into())
-    });
+    end_to_end(&mut tally, &workspace, backend, &compilers);
     // Last, since it builds the suite again with another feature.
     tally.tests("debug checks on the CPU", || {
         let suite = "run --package warpheap-suite --features debug".split(' ');
@@ -108,10 +94,27 @@ fn check_ptx(backend: Backend, module: &str) -> Result<()> {
     Ok(())
 }
 
-fn build_for_gpu(target: &Target, out: &Path) -> Result<()> {
-    kernels::MODULES
-        .iter()
-        .try_for_each(|module| target.build(module, out).map(drop))
+/// Runs the suite. Without a GPU it names each GPU test as skipped by itself.
+fn end_to_end(tally: &mut Tally, workspace: &Workspace, backend: Backend, compilers: &Result<()>) {
+    let (gpu, ptx) = (tools::gpu_arch(), root().join("target/ptx"));
+    let only_cpu = gpu.as_ref().and(compilers.as_ref().err()).map(|missing| {
+        tally.skip(&format!("the tests on the GPU: {missing:#}"));
+        "cpu::"
+    });
+    tally.tests("end-to-end tests and examples", || {
+        if let (Some(arch), None) = (gpu, only_cpu) {
+            let target = Target { backend, arch };
+            for module in kernels::MODULES {
+                // Assembled once here, not by the driver in each test's process.
+                ptxas::assemble(&target.build(module, &ptx)?, &target.arch)?;
+            }
+        }
+        workspace.cargo("build").arg("--all-targets").run()?;
+        let suite = root().join("target/debug/warpheap-suite");
+        Ok(cmd!(workspace.sh, "{suite} test {only_cpu...}")
+            .env("WARPHEAP_PTX", ptx)
+            .into())
+    });
 }
 
 /// `cargo xtask verify`.

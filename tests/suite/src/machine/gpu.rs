@@ -14,7 +14,6 @@ use std::{
 use warpheap_host::{
     DeviceHeap, Gpu, Launch, Module,
     cust::{
-        context::{CurrentContext, ResourceLimit},
         event::{Event, EventFlags},
         stream::{Stream, StreamFlags},
     },
@@ -102,10 +101,7 @@ impl Machine {
 
     /// Sizes the heap of CUDA's own malloc.
     pub(crate) fn set_driver_heap(&self, bytes: u64) -> Result<()> {
-        Ok(CurrentContext::set_resource_limit(
-            ResourceLimit::MallocHeapSize,
-            bytes as usize,
-        )?)
+        Ok(self.gpu().set_driver_heap(bytes).map(drop)?)
     }
 
     /// Gives `launcher` what `DeviceHeap`'s launch methods take to run `call`.

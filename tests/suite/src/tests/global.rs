@@ -32,8 +32,8 @@ mod on_gpu {
         threads: u32,
         call: Call<A>,
     ) -> Result<Result<(), Error>> {
-        // SAFETY: `kernel!` made the entry point and the call from one parameter list.
         m.with_launch(threads, call, |launch, args| {
+            // SAFETY: `kernel!` made the entry point and the call from one parameter list.
             Ok(unsafe { heap.launch(launch, args) })
         })
     }
