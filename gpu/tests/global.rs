@@ -85,7 +85,7 @@ fn the_first_failure_since_a_check_is_left_in_the_beacon() {
     // SAFETY: the heap is live, and its beacon is that many words.
     let words = unsafe {
         &*(Native::new(cpu.heap().to_bits()).load(layout::BEACON)
-            as *const [AtomicU64; beacon::WORDS])
+            as *const [AtomicU64; beacon::LOG])
     };
     let note = || {
         (

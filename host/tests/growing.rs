@@ -29,10 +29,8 @@ fn lengthen(cpu: &CpuHeap, lists: &[SliceHandle<u32>]) -> Vec<SliceHandle<u32>> 
 fn assert_only(cpu: &CpuHeap, lists: &[SliceHandle<u32>], len: usize) {
     for (id, list) in (0..).zip(lists) {
         // SAFETY: the lists are allocated, and nothing writes to them.
-        assert!(
-            unsafe { list.get(cpu.heap()) }.unwrap() == vec![id; len],
-            "list {id}"
-        );
+        let values = unsafe { list.get(cpu.heap()) }.unwrap();
+        assert!(values == vec![id; len], "list {id}");
     }
     let report = cpu.report();
     assert_eq!(

@@ -5,6 +5,8 @@ use anyhow::Result;
 use std::path::{Path, PathBuf};
 use warpheap_build::Ptx;
 
+/// The oldest architecture that warpheap runs on.
+pub const OLDEST_ARCH: &str = "sm_75";
 /// The architecture that the register limit and the benchmark's figures are for.
 pub const NEWEST_ARCH: &str = "sm_90";
 

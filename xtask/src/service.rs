@@ -3,14 +3,16 @@
 //! Compilers differ in their output, so a file is judged by its first line, which holds a checksum
 //! of the sources that it was made from.
 
-use crate::{kernels, ptxas, root, shell};
+use crate::{
+    kernels::{self, OLDEST_ARCH},
+    ptxas, root, shell,
+};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
 
 const CRATE: &str = "host/service";
 /// Each is a feature of the crate.
 const MODULES: [&str; 2] = ["inspect", "claim"];
-const OLDEST_ARCH: &str = "sm_75";
 /// The kernels' own sources, and those that say how a heap is laid out.
 const SOURCE_FOLDERS: [&str; 2] = ["host/service/src", "gpu/src/raw"];
 const SOURCE_FILES: [&str; 2] = ["host/src/cuda/service/wire.rs", "gpu/src/platform/bits.rs"];

@@ -2,7 +2,7 @@
 
 use crate::{
     cpp,
-    kernels::{self, Backend, Target},
+    kernels::{self, Backend, NEWEST_ARCH, OLDEST_ARCH, Target},
     lint, ptx_check, ptxas, root, rust_cuda, service, shell,
     tally::Tally,
     tools, trial,
@@ -12,7 +12,10 @@ use anyhow::Result;
 use xshell::cmd;
 
 /// Each architecture that the PTX is built for, and those that it is then assembled for.
-const ARCHITECTURES: [(&str, &[&str]); 2] = [("sm_75", &["sm_75", "sm_80"]), ("sm_90", &["sm_90"])];
+const ARCHITECTURES: [(&str, &[&str]); 2] = [
+    (OLDEST_ARCH, &[OLDEST_ARCH, "sm_80"]),
+    (NEWEST_ARCH, &[NEWEST_ARCH]),
+];
 
 /// How to test.
 #[derive(clap::Args)]
@@ -52,7 +55,7 @@ pub fn run(&Options { backend, strict }: &Options) -> Result<()> {
         });
     }
 
-    tally.check_with(&compilers, "the host's own PTX is current", service::check);
+    tally.check("the host's own PTX is current", service::check);
     tally.check_with(&compilers, "CUDA C++", cpp::check);
     trial::check_all(&mut tally, &compilers);
     tally.check("the rust-cuda example", rust_cuda::check_example);
@@ -86,7 +89,7 @@ fn check_ptx(backend: Backend, module: &str) -> Result<()> {
         }
         for &arch in assembled_for {
             let usage = ptxas::assemble(&ptx, arch)?;
-            if module == "bench" && arch == kernels::NEWEST_ARCH {
+            if module == "bench" && arch == NEWEST_ARCH {
                 ptxas::check_fixed_kernel(&usage)?;
             }
         }

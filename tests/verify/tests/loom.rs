@@ -75,11 +75,8 @@ impl Model {
             &self.payload[(block.offset / QUARTER) as usize..][..(block.size / QUARTER) as usize]
         {
             // SAFETY: loom runs one thread at a time.
-            assert_ne!(
-                quarter.with_mut(|cell| unsafe { cell.replace(live) }),
-                live,
-                "overlap: {block:?}"
-            );
+            let was_live = quarter.with_mut(|cell| unsafe { cell.replace(live) });
+            assert_ne!(was_live, live, "overlap: {block:?}");
         }
     }
 
