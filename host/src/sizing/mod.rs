@@ -1,11 +1,13 @@
 //! A heap's size from a description of what a kernel allocates.
 
+mod waste;
+
 use crate::bytes::MIB;
 use crate::managed::geometry_for;
 use crate::{Error, Result};
-use std::collections::BTreeMap;
 use warpheap::debug;
-use warpheap::raw::{Fit, Geometry, MIN_BYTES};
+use warpheap::raw::{Fit, Geometry, MAX_BYTES, MIN_BYTES, Shape};
+use waste::Demand;
 
 /// What the driver's heap is until it is set.
 pub(crate) const DEFAULT_DRIVER_HEAP: u64 = 8 * MIB;
@@ -86,21 +88,22 @@ impl Needs {
 
     /// The size of a fresh heap in which none of these allocations fails, in whole MiB. See
     /// [`Needs`] for an example.
+    ///
+    /// Above 64 MiB it is within 1.3 times the least that would do, unless scratch blocks are so
+    /// large that they take whole pages: those can fragment a heap, and get a wider margin.
     pub fn heap_bytes(&self) -> Result<u64> {
-        // A larger heap has larger pages, which round blocks up further; so ask again until it holds.
         let mut bytes = MIN_BYTES;
         loop {
             let geometry = geometry_for(bytes)?;
             let short = self
                 .data_bytes(geometry)?
                 .saturating_sub(geometry.data_bytes());
-            if short == 0 {
-                return Ok(bytes);
-            }
-            bytes = bytes
-                .saturating_add(short)
-                .checked_next_multiple_of(MIB)
-                .unwrap_or(u64::MAX);
+            // The page size follows the heap's size and changes the need, so go up in small steps.
+            bytes = match (bytes + short.min(bytes / 64)).next_multiple_of(MIB) {
+                _ if short == 0 => return Ok(bytes),
+                next @ ..=MAX_BYTES => next,
+                _ => bytes.saturating_add(short),
+            };
         }
     }
 
@@ -150,36 +153,34 @@ impl Needs {
 
     /// The pages, in bytes, that a heap of this shape needs.
     fn data_bytes(&self, Geometry { shape, .. }: Geometry) -> Result<u64> {
-        let padding = if self.debug { debug::PADDING } else { 0 };
-        let mut by_size = BTreeMap::<u64, u64>::new();
+        let mut demands = Vec::new();
         for request in &self.requests {
-            let size = request.size.saturating_add(padding);
-            let block = match Fit::of(shape, size, request.align).bytes(shape) {
-                Some(block) => block,
-                None if Fit::of(shape, 1, request.align) == Fit::Never => {
-                    return Err(Error::Alignment {
-                        align: request.align,
-                    });
-                }
-                // Too many of these pages; a heap that large has larger ones.
-                None => size,
-            };
-            let count = by_size.entry(block.max(request.align)).or_default();
-            *count = count.saturating_add(self.blocks(request));
-        }
-        let (mut blocks, mut open_slabs) = (0u64, 0);
-        for (&block, &count) in &by_size {
-            blocks = blocks.saturating_add(block.saturating_mul(count));
-            // Each shard may be left with a slab of each class that it has hardly used.
-            if block <= shape.largest_slot().into() {
-                open_slabs +=
-                    count.min(shape.shards().into()) * 2 * u64::from(shape.largest_slot());
+            let (block, count) = (self.block_bytes(request, shape)?, self.blocks(request));
+            if count > 0 {
+                demands.push(Demand {
+                    block,
+                    count: count as f64,
+                    kept: request.kept,
+                });
             }
         }
-        // The rest covers the ends of slabs and the gaps between runs.
-        let waste = (blocks / 5).max(blocks / 12 + open_slabs);
-        let needed = blocks.saturating_add(waste);
-        // The debug checks delay the reuse of up to an eighth of the heap.
-        Ok(needed.saturating_add(if self.debug { needed / 6 + MIB / 16 } else { 0 }))
+        let mut needed = waste::with_waste(&demands, shape);
+        if self.debug {
+            // The checks delay the reuse of up to an eighth of the heap, and keep tables in it.
+            needed += needed / 6.0 + (MIB / 16) as f64;
+        }
+        Ok(needed as u64)
+    }
+
+    /// The whole block that serves a request.
+    fn block_bytes(&self, request: &Request, shape: Shape) -> Result<u64> {
+        let Request { size, align, .. } = *request;
+        if Fit::of(shape, 1, align) == Fit::Never {
+            return Err(Error::Alignment { align });
+        }
+        let size = size.saturating_add(if self.debug { debug::PADDING } else { 0 });
+        // If it is too many of these pages, a heap that is large enough has larger ones.
+        let block = Fit::of(shape, size, align).bytes(shape).unwrap_or(size);
+        Ok(block.checked_next_multiple_of(align).unwrap_or(block))
     }
 }
