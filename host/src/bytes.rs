@@ -1,4 +1,4 @@
-//! Sizes as people read them.
+//! Sizes and counts as people read them.
 
 use std::fmt;
 
@@ -16,6 +16,33 @@ impl fmt::Display for Bytes {
             "{} {unit}",
             number.trim_end_matches('0').trim_end_matches('.')
         ))
+    }
+}
+
+/// Prints as `48 bytes` or `16 to 48 bytes`.
+pub(crate) struct Sizes(pub u64, pub u64);
+
+impl fmt::Display for Sizes {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0 != self.1 {
+            write!(out, "{} to ", self.0)?;
+        }
+        write!(out, "{} bytes", self.1)
+    }
+}
+
+/// A number with its noun.
+pub(crate) struct Count(pub u64, pub &'static str);
+
+impl fmt::Display for Count {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            out,
+            "{} {}{}",
+            self.0,
+            self.1,
+            if self.0 == 1 { "" } else { "s" }
+        )
     }
 }
 

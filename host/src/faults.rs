@@ -1,7 +1,7 @@
 //! What went wrong in kernels, in figures and in words.
 
 use crate::Incident;
-use crate::bytes::{Bytes, MIB};
+use crate::bytes::{Bytes, Count, MIB, Sizes};
 use std::fmt;
 
 /// How many incidents a message spells out.
@@ -87,16 +87,9 @@ impl Faults {
     fn describe_failures(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             out,
-            "{} of {}",
+            "{} of {} failed in a heap of {}: ",
             Count(self.failed, "allocation"),
-            self.smallest
-        )?;
-        if self.largest != self.smallest {
-            write!(out, " to {}", self.largest)?;
-        }
-        write!(
-            out,
-            " bytes failed in a heap of {}: ",
+            Sizes(self.smallest, self.largest),
             Bytes(self.heap_bytes)
         )?;
         let too_large = match self.suggested_bytes {
@@ -212,22 +205,12 @@ impl fmt::Display for LastWords {
         }
         if let Some(first) = self.incidents.first() {
             write!(out, ". The first fault: {first}")?;
+        } else if self.failed_size.is_none() && self.heap_bytes > 0 {
+            write!(
+                out,
+                ". If the kernel unwraps an allocation, the heap may have run out: warpheap's `debug` feature would say so, and where"
+            )?;
         }
         Ok(())
-    }
-}
-
-/// A number with its noun.
-pub(crate) struct Count(pub u64, pub &'static str);
-
-impl fmt::Display for Count {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            out,
-            "{} {}{}",
-            self.0,
-            self.1,
-            if self.0 == 1 { "" } else { "s" }
-        )
     }
 }

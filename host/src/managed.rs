@@ -33,13 +33,17 @@ pub(crate) fn geometry_for(bytes: u64) -> Result<Geometry> {
 
 /// The largest size, up to `limit`, that a heap's page size lets it grow to.
 pub(crate) fn growth_limit(geometry: Geometry, limit: u64) -> u64 {
-    let halvings = std::iter::successors(Some(limit.min(MAX_BYTES)), |&bytes| {
-        (bytes > 0).then_some(bytes / 2)
-    });
-    halvings
-        .into_iter()
-        .find(|&bytes| geometry.grown(bytes).is_some())
-        .unwrap_or(geometry.bytes())
+    let (mut fits, mut too_much) = (geometry.bytes(), limit.min(MAX_BYTES) + 1);
+    while fits + 1 < too_much {
+        let bytes = fits.midpoint(too_much);
+        // A heap may take a little less than the least that can be asked for.
+        if bytes < MIN_BYTES || geometry.grown(bytes).is_some() {
+            fits = bytes;
+        } else {
+            too_much = bytes;
+        }
+    }
+    fits
 }
 
 impl<M: Memory> Managed<M> {

@@ -108,3 +108,18 @@ fn an_earlier_fault_is_told_first() {
     let outcome: Result<()> = cpu.run_growing(64 * MIB, |_| panic!("it must not run"));
     assert!(matches!(outcome, Err(Error::Faults(_))));
 }
+
+#[test]
+fn the_limit_in_a_refusal_can_be_reached() {
+    let (mut cpu, old) = with_lists();
+    let mut bytes = u64::MAX;
+    // First the limit of its pages, then that of its addresses.
+    for _ in 0..2 {
+        if let Err(Error::TooLarge { most, .. }) = cpu.grow(bytes) {
+            bytes = most;
+        }
+    }
+    cpu.grow(bytes).unwrap();
+    assert!(cpu.bytes() > 15 << 30);
+    assert_only(&cpu, &old, 200);
+}

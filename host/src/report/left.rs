@@ -1,7 +1,7 @@
 //! What a launch left allocated.
 
 use super::Report;
-use crate::faults::Count;
+use crate::bytes::Count;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;

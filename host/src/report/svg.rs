@@ -1,8 +1,7 @@
 //! The map as a picture: a square for each cell, coloured by size and filled as far as it is live.
 
 use super::PageMap;
-use crate::bytes::Bytes;
-use crate::faults::Count;
+use crate::bytes::{Bytes, Count};
 use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 

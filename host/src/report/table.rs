@@ -1,8 +1,7 @@
 //! The report as text.
 
 use super::{ClassUse, Report};
-use crate::bytes::Bytes;
-use crate::faults::Count;
+use crate::bytes::{Bytes, Count, Sizes};
 use std::fmt;
 
 impl fmt::Display for Report {
@@ -26,12 +25,11 @@ impl fmt::Display for Report {
         if self.failed > 0 {
             write!(
                 out,
-                " ({} full, {} fragmented, {} too large; {} to {} bytes)",
+                " ({} full, {} fragmented, {} too large; {})",
                 self.failed_full,
                 self.failed_fragmented,
                 self.failed_too_large,
-                self.smallest_failed,
-                self.largest_failed,
+                Sizes(self.smallest_failed, self.largest_failed),
             )?;
         }
         writeln!(out, "\nbad frees         {}", self.bad_frees)?;
