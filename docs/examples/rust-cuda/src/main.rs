@@ -10,7 +10,7 @@ const BLOCK: u32 = 256;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let _context = cust::quick_init()
-        .map_err(|error| format!("CUDA did not start ({error}); check nvidia-smi"))?;
+        .map_err(|error| format!("CUDA did not start ({error:?}); check nvidia-smi"))?;
     let module = Module::load(PTX)?;
     let heap = DeviceHeap::new(64 << 20)?;
     let output = DeviceBuffer::from_slice(&[0u32; COUNT as usize])?;
