@@ -45,6 +45,28 @@ pub fn run(first: u32, len: u32) -> u64 {
     (u64::MAX >> (64 - len)) << first
 }
 
+/// The index of the set bit of `word` that has `rank` set bits below it. There must be one.
+#[inline(always)]
+pub fn nth(word: u32, rank: u32) -> u32 {
+    if word & word.wrapping_add(1) == 0 {
+        return rank;
+    }
+    [16, 8, 4, 2, 1].into_iter().fold(0, |index, step| {
+        let below = (word & !(u32::MAX << (index + step))).count_ones();
+        if below <= rank { index + step } else { index }
+    })
+}
+
+/// The lowest `count` set bits of `word`, or all of them.
+#[inline(always)]
+pub fn first_few(word: u32, count: u32) -> u32 {
+    if word.count_ones() <= count {
+        word
+    } else {
+        word & !(u32::MAX << nth(word, count))
+    }
+}
+
 /// Spreads every bit of `seed` over the result.
 #[inline(always)]
 pub fn scramble(seed: u32) -> u32 {

@@ -71,6 +71,13 @@ pub trait Machine: Words {
     fn bits(self) -> u64;
     /// A relaxed atomic store.
     fn store(self, word: Word, value: u64);
+    /// Stores to `count` words from `first` on, at least one: `value`, and then `step` less each time.
+    #[inline(always)]
+    fn fill(self, first: Word, count: u32, value: u64, step: u64) {
+        for index in 0..count {
+            self.store(Word(first.0 + index), value - u64::from(index) * step);
+        }
+    }
     /// Applies `op` and returns the old value.
     fn update(self, word: Word, op: Op, value: u64, order: Order) -> u64;
     /// Applies `op`, relaxed, without waiting for the result.

@@ -36,7 +36,7 @@ pub fn last_lane(lanes: u32) -> u32 {
     lane
 }
 
-/// One instruction on a metadata word, at `[g+-8]`. The address is one multiply-add from the base,
+/// One instruction on a metadata word, at `[g]`. The address is one multiply-add from the base,
 /// and is made here so that no 64-bit register has to hold it.
 macro_rules! global {
     ($heap:ident, $word:ident, [$($text:tt)*] $(, $($operand:tt)*)?) => {
@@ -45,12 +45,12 @@ macro_rules! global {
         unsafe {
             asm!(
                 concat!(
-                    "{{ .reg .u64 g; and.b64 g, {bits}, -4096; cvta.to.global.u64 g, g; mad.wide.s32 g, {word}, -8, g; ",
+                    "{{ .reg .u64 g; and.b64 g, {bits}, -4096; cvta.to.global.u64 g, g; mad.wide.s32 g, {word}, 8, g; ",
                     $($text)*,
                     " }}"
                 ),
                 bits = in(reg64) $heap.bits(),
-                word = in(reg32) $word.0,
+                word = in(reg32) !$word.0,
                 $($($operand)*,)?
                 options(nostack),
             )
@@ -72,7 +72,7 @@ impl Words for Native {
     #[inline(always)]
     fn load(self, word: Word) -> u64 {
         let value;
-        global!(self, word, ["ld.relaxed.gpu.global.u64 {value}, [g+-8];"], value = out(reg64) value);
+        global!(self, word, ["ld.relaxed.gpu.global.u64 {value}, [g];"], value = out(reg64) value);
         value
     }
 }
@@ -85,15 +85,34 @@ impl Machine for Native {
 
     #[inline(always)]
     fn store(self, word: Word, value: u64) {
-        global!(self, word, ["st.relaxed.gpu.global.u64 [g+-8], {value};"], value = in(reg64) value);
+        global!(self, word, ["st.relaxed.gpu.global.u64 [g], {value};"], value = in(reg64) value);
+    }
+
+    /// Four stores to a turn. The compilers would work out each address anew.
+    #[inline(always)]
+    #[allow(named_asm_labels, reason = "in PTX a label is local to its braces")]
+    fn fill(self, first: Word, count: u32, value: u64, step: u64) {
+        global!(self, first, [
+            ".reg .u64 v; .reg .s32 n; .reg .pred p; mov.u64 v, {value}; mov.s32 n, {count}; ",
+            "TURN: .pragma \"nounroll\"; st.relaxed.gpu.global.u64 [g], v; sub.u64 v, v, {step}; ",
+            "setp.gt.s32 p, n, 1; @p st.relaxed.gpu.global.u64 [g+-8], v; sub.u64 v, v, {step}; ",
+            "setp.gt.s32 p, n, 2; @p st.relaxed.gpu.global.u64 [g+-16], v; sub.u64 v, v, {step}; ",
+            "setp.gt.s32 p, n, 3; @p st.relaxed.gpu.global.u64 [g+-24], v; sub.u64 v, v, {step}; ",
+            "sub.u64 g, g, 32; sub.s32 n, n, 4; setp.gt.s32 p, n, 0; @p bra TURN;"
+        ], value = in(reg64) value, count = in(reg32) count, step = in(reg64) step);
     }
 
     #[inline(always)]
-    fn update(self, word: Word, op: Op, value: u64, order: Order) -> u64 {
+    fn update(self, mut word: Word, op: Op, value: u64, order: Order) -> u64 {
+        if op == Op::Add {
+            // Always adds 0. Where the assembler can prove that lanes would share an address it merges
+            // their adds, at a dozen instructions, and here lanes have merged already.
+            word.0 += self.lanes_below() >> 31;
+        }
         let old;
         macro_rules! atom {
             ($order:literal, $op:literal) => {
-                global!(self, word, ["atom.", $order, ".gpu.global.", $op, " {old}, [g+-8], {value};"],
+                global!(self, word, ["atom.", $order, ".gpu.global.", $op, " {old}, [g], {value};"],
                     old = out(reg64) old, value = in(reg64) value)
             };
             ($op:literal) => {
@@ -119,7 +138,7 @@ impl Machine for Native {
     fn post(self, word: Word, op: Op, value: u64) {
         macro_rules! red {
             ($op:literal) => {
-                global!(self, word, ["red.relaxed.gpu.global.", $op, " [g+-8], {value};"],
+                global!(self, word, ["red.relaxed.gpu.global.", $op, " [g], {value};"],
                     value = in(reg64) value)
             };
         }
@@ -135,7 +154,7 @@ impl Machine for Native {
     #[inline(always)]
     fn replace(self, word: Word, expected: u64, new: u64) -> u64 {
         let old;
-        global!(self, word, ["atom.acquire.gpu.global.cas.b64 {old}, [g+-8], {expected}, {new};"],
+        global!(self, word, ["atom.acquire.gpu.global.cas.b64 {old}, [g], {expected}, {new};"],
             old = out(reg64) old, expected = in(reg64) expected, new = in(reg64) new);
         old
     }

@@ -1,17 +1,14 @@
 //! Allocation by a warp: lanes that want the same class form a group, whose leader acts for all.
 
-use super::layout::Bin;
-use super::pages::Wanted;
+use super::layout::{Bin, RUN_ZONE};
+use super::pages::{Run, Wanted};
 use super::records::{Cursor, Descriptor, Slots};
 use super::supply::{Group, Outcome, Step};
 use super::{Class, Core, policy};
-use crate::platform::{Machine, Purpose, afresh, last_lane};
+use crate::platform::{Machine, Purpose, afresh, bits, last_lane};
 
 /// An offset that no block has. It stands for `None` where that would go through memory.
 const FAILED: u64 = u64::MAX;
-
-/// Stands for the cursor of a group that did not draw from it, and takes a slab of its own.
-const UNDRAWN: Cursor = Cursor(u32::MAX as u64);
 
 /// How long a warp sleeps when all its groups wait, so that polling does not crowd out the refill.
 const POLL_NANOSECONDS: u32 = 200;
@@ -34,9 +31,14 @@ impl<M: Machine> Core<M> {
         let lanes = machine.gather(Purpose::Alloc);
         let peers = machine.matching(lanes, bin.0) & machine.same_heap(lanes);
         let (leader, count) = (last_lane(peers), peers.count_ones());
-        let mut old = UNDRAWN;
-        if (machine.lane() == leader) & !policy::takes_own_slab(shape, class, count) {
-            old = self.draw(Group { bin, count });
+        let mut old = Cursor::EMPTY;
+        if machine.lane() == leader {
+            let (group, bytes) = (Group { bin, count }, count * class.size());
+            old = if policy::may_take_own_slab(shape, bytes) {
+                self.draw_own_slab(group, bytes)
+            } else {
+                self.draw(group)
+            };
         }
         // Extends the leader's acquire to its lanes.
         machine.sync(lanes);
@@ -57,48 +59,81 @@ impl<M: Machine> Core<M> {
     #[inline(never)]
     fn alloc_slowly(self, size: u32, bin: Bin, mut lanes: u32, mut peers: u32, old: Cursor) -> u64 {
         let machine = self.0;
-        let mut step = if old == UNDRAWN {
-            Step::Own
-        } else {
-            Outcome::drawn(old, 0).next
-        };
+        let mut step = Step::after_draw(old);
         loop {
             peers &= lanes;
-            if machine.ballot(lanes, step != Step::Wait) == 0 {
-                machine.pause(POLL_NANOSECONDS);
-            }
-            let mut outcome = 0;
-            if self.rank(peers) == 0 {
-                outcome = pack(self.step(
-                    Group {
-                        bin: Bin(afresh(bin.0)),
-                        count: afresh(peers).count_ones(),
-                    },
-                    step,
-                ));
+            step = self.poll(bin, lanes, step);
+            let mut outcome = Outcome::nothing(Step::Wait);
+            if self.rank(peers) == 0 && step != Step::Wait {
+                let group = Group {
+                    bin: Bin(afresh(bin.0)),
+                    count: afresh(peers).count_ones(),
+                };
+                outcome = self.step(group, step);
             }
             // Extends the leader's acquire, and the slab that it made, to its lanes.
             machine.sync(lanes);
             peers = afresh(peers);
-            let Outcome { slots, next } =
-                unpack(self.shuffle_word(lanes, outcome, peers.trailing_zeros()));
-            let rank = self.rank(peers);
-            let done = rank < slots.count || next == Step::Fail;
+            let Outcome { slots, next } = self.broadcast(lanes, outcome, peers.trailing_zeros());
+            let (rank, found) = (self.rank(peers), slots.mask.count_ones());
+            let done = rank < found || next == Step::Fail;
             lanes = machine.ballot(lanes, !done);
-            if rank < slots.count {
-                return self.slot_offset(bin.class(), slots.end, slots.back - rank);
+            if rank < found {
+                return self.slot_offset(
+                    bin.class(),
+                    slots.end,
+                    slots.back - bits::nth(slots.mask, rank),
+                );
             }
             if done {
                 let count = if rank == 0 { peers.count_ones() } else { 0 };
                 self.record_failure(size.into(), bin.class().size().into(), count);
                 return FAILED;
             }
-            // Where freed slots are scattered, lanes find them faster each for itself.
-            if next == Step::Recycle && slots.count != 0 && 2 * slots.count < peers.count_ones() {
-                peers = machine.lanes_below() + 1;
+            // Where freed slots are scattered, smaller groups find them side by side.
+            if next == Step::Recycle && found != 0 {
+                let width = 1 << found.ilog2();
+                peers &= ((1 << width) - 1) << (machine.lane() & !(width - 1));
             }
             step = next;
         }
+    }
+
+    /// Waits until some of `lanes` has a step to take, and returns this one's. The loop is tight, as
+    /// it runs beside the refill that it waits for.
+    #[inline(always)]
+    fn poll(self, bin: Bin, lanes: u32, mut step: Step) -> Step {
+        loop {
+            if step == Step::Wait && !Cursor(self.0.load(bin.cursor())).is_refilling() {
+                step = Step::Draw;
+            }
+            if self.0.ballot(lanes, step != Step::Wait) != 0 {
+                return step;
+            }
+            self.0.pause(POLL_NANOSECONDS);
+        }
+    }
+
+    /// The `outcome` of lane `from`.
+    #[inline(always)]
+    fn broadcast(self, lanes: u32, Outcome { slots, next }: Outcome, from: u32) -> Outcome {
+        let shuffle = |value| self.0.shuffle(lanes, value, from);
+        let rest = shuffle(next as u32 | slots.back << 3);
+        let next = match rest & 7 {
+            0 => Step::Draw,
+            1 => Step::Wait,
+            2 => Step::Refill,
+            3 => Step::Restock,
+            4 => Step::Recycle,
+            5 => Step::Scavenge,
+            _ => Step::Fail,
+        };
+        let slots = Slots {
+            end: shuffle(slots.end),
+            back: rest >> 3,
+            mask: shuffle(slots.mask),
+        };
+        Outcome { slots, next }
     }
 
     /// A block of whole pages. Each lane acts for itself.
@@ -106,22 +141,19 @@ impl<M: Machine> Core<M> {
     fn alloc_run(self, size: u64, align: u64) -> u64 {
         let shape = self.steady_shape();
         let (pages, align) = shape.run_for(size, align);
-        if pages <= shape.sure_pages() || pages <= self.capacity() {
-            let claim = self.obtain(
-                true,
-                Wanted {
-                    least: pages,
-                    most: pages,
-                    align,
-                },
-                true,
-            );
-            if claim.pages != 0 {
-                self.0.store(
-                    self.shape().descriptor(claim.first),
-                    Descriptor::run(pages).0,
-                );
-                return self.shape().offset(claim.first);
+        let survey = self.survey(RUN_ZONE);
+        if let Some(ceiling) = survey.origin.capacity().checked_sub(pages) {
+            let (wanted, mut run) = (Wanted::exactly(pages, align), Run::NONE);
+            if survey.used(shape) <= ceiling {
+                run = self.claim_next(shape, survey, wanted, ceiling);
+            }
+            if run.is_empty() {
+                run = self.obtain(true, wanted, true);
+            }
+            if !run.is_empty() {
+                self.0
+                    .store(self.shape().descriptor(run.first), Descriptor::run(pages).0);
+                return self.shape().offset(run.first);
             }
         }
         self.record_failure(size, self.shape().offset(pages), 1);
@@ -143,33 +175,5 @@ impl<M: Machine> Core<M> {
     #[inline(always)]
     fn slot_offset(self, class: Class, end: u32, back: u32) -> u64 {
         self.steady_shape().offset(end) - u64::from(back * class.size())
-    }
-}
-
-#[inline(always)]
-fn pack(Outcome { slots, next }: Outcome) -> u64 {
-    let rest = next as u32 | slots.count << 3 | slots.back << 9;
-    u64::from(rest) << 32 | u64::from(slots.end)
-}
-
-#[inline(always)]
-fn unpack(word: u64) -> Outcome {
-    let rest = (word >> 32) as u32;
-    let next = match rest & 7 {
-        0 => Step::Draw,
-        1 => Step::Wait,
-        2 => Step::Refill,
-        3 => Step::Own,
-        4 => Step::Recycle,
-        5 => Step::Scavenge,
-        _ => Step::Fail,
-    };
-    Outcome {
-        slots: Slots {
-            end: word as u32,
-            back: rest >> 9,
-            count: rest >> 3 & 63,
-        },
-        next,
     }
 }

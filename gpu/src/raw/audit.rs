@@ -2,7 +2,9 @@
 //! wherever it came from.
 
 use super::layout::Bin;
-use super::records::{Cursor, Descriptor, MAX_SLAB_PAGES, MAX_SLAB_SLOTS, State, Usage, slots_in};
+use super::records::{
+    Cursor, Descriptor, MAX_SLAB_PAGES, MAX_SLAB_SLOTS, Memo, Origin, State, Usage, slots_in,
+};
 use super::{Class, Geometry, Shape, layout};
 use crate::platform::{Words, bits};
 use core::fmt;
@@ -51,7 +53,7 @@ pub fn audit(words: impl Words, geometry: Geometry) -> Verdict {
         .filter(|&(word, _)| word != layout::NO_RUN)
     {
         require(
-            words.load(word) == value,
+            Origin(words.load(word)).capacity() == Origin(value).capacity(),
             None,
             "every copy of the capacity is right",
         )?;
@@ -60,9 +62,9 @@ pub fn audit(words: impl Words, geometry: Geometry) -> Verdict {
     audit.index()?;
     let offers = audit.cursors()?;
 
-    let memo = Usage(words.load(layout::NO_RUN));
-    let zones = (0..audit.shape.zones()).map(|zone| words.load(layout::zone_usage(zone)));
-    let current = Usage(zones.fold(0, u64::wrapping_add)).generation() == memo.generation();
+    let memo = Memo(words.load(layout::NO_RUN));
+    let zones = (0..audit.shape.zones()).map(|zone| words.load(layout::zone_generation(zone)));
+    let current = zones.fold(0, u64::wrapping_add) as u32 == memo.generation();
     let stands = memo.pages() == 0 || !current || (longest_gap < memo.pages() && !offers);
     require(stands, None, "a heap that is known to be full is full")
 }
@@ -92,7 +94,7 @@ impl<W: Words> Audit<W> {
 
     /// Walks the pages. Returns the longest run of free ones.
     fn pages(&self) -> Verdict<u32> {
-        let mut charged = [0u64; layout::RUN_ZONE as usize + 1];
+        let mut charged = [0; layout::RUN_ZONE as usize + 1];
         let (mut page, mut gap, mut longest_gap) = (0, 0, 0);
         while page < self.capacity.next_multiple_of(64) {
             let head = self.descriptor(page);
@@ -141,21 +143,17 @@ impl<W: Words> Audit<W> {
                     "only slabs have references",
                 )?;
             }
-            let (zone, charge) = if head.is_slab() {
-                self.slab(page, head)?
+            let zone = if head.is_slab() {
+                self.slab(page, head)?;
+                self.shape.zone_of(page)
             } else {
-                (layout::RUN_ZONE, pages)
+                layout::RUN_ZONE
             };
-            charged[zone as usize] += u64::from(charge);
+            charged[zone as usize] += pages;
             (page, gap) = (page + pages, 0);
         }
         for (zone, charged) in (0..).zip(charged) {
-            let usage = self.words.load(layout::zone_usage(zone));
-            let used = if zone == layout::RUN_ZONE {
-                usage
-            } else {
-                Usage(usage).pages().into()
-            };
+            let used = Usage(self.words.load(layout::zone_usage(zone))).pages();
             require(
                 used == charged,
                 None,
@@ -165,16 +163,16 @@ impl<W: Words> Audit<W> {
         Ok(longest_gap)
     }
 
-    /// Checks the slab at `page`. Returns its zone and charge.
-    fn slab(&self, page: u32, head: Descriptor) -> Verdict<(u32, u32)> {
+    /// Checks the slab at `page`.
+    fn slab(&self, page: u32, head: Descriptor) -> Verdict {
         let (shape, class, shard) = (self.shape, head.bin().class(), head.bin().shard());
         let sound = (1..=shape.classes()).contains(&class.0)
             && head.slab_pages() <= MAX_SLAB_PAGES
             && (shard < shape.shards() || shard == Descriptor::NO_SHARD);
         require(sound, page, "a slab's class, length and shard exist")?;
-        let slots = slots_in(shape, class, head.slab_pages());
+        let slots = head.slots();
         require(
-            (1..=MAX_SLAB_SLOTS).contains(&slots),
+            (1..=slots_in(shape, class, head.slab_pages()).min(MAX_SLAB_SLOTS)).contains(&slots),
             page,
             "a slab's slots are within limits",
         )?;
@@ -198,11 +196,8 @@ impl<W: Words> Audit<W> {
             busy += u32::from(freed != u64::MAX);
             any_freed |= freed & existing != 0;
         }
-        let (state, claim) = (self.state(page), self.state(page).claim(page));
-        let agrees = state.class() == class
-            && claim.pages == head.slab_pages()
-            && (claim.pages..=MAX_SLAB_PAGES).contains(&claim.charge)
-            && claim.zone < shape.zones();
+        let state = self.state(page);
+        let agrees = state == State::new(class, head.slab_pages(), slots, state.references());
         require(agrees, page, "a slab's state agrees with its descriptor")?;
         require(
             state.references() == busy,
@@ -219,8 +214,7 @@ impl<W: Words> Audit<W> {
             listed || !any_freed,
             page,
             "a slab with freed slots is listed",
-        )?;
-        Ok((claim.zone, claim.charge))
+        )
     }
 
     fn index(&self) -> Verdict {

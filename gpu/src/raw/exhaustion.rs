@@ -2,10 +2,10 @@
 
 use super::layout::Bin;
 use super::pages::{Run, Wanted};
-use super::records::{Cursor, Descriptor, Usage};
+use super::records::{Cursor, Descriptor, Memo, Usage};
 use super::zones::below;
 use super::{Class, Core, layout};
-use crate::platform::{Machine, afresh, rolled};
+use crate::platform::{Machine, Word, afresh, rolled};
 
 /// A search passes over the top of the page map, then all of it, and only then empties the cursors.
 const FIRST_SWEEP: u32 = 2;
@@ -13,28 +13,42 @@ const FIRST_SWEEP: u32 = 2;
 const SWEEPS: u32 = 3;
 
 impl<M: Machine> Core<M> {
-    /// The sum of the zones' usage words: all the slabs' pages, under a generation that changes
-    /// whenever any zone's does.
+    /// The sum of one word of each zone of slabs.
     #[inline(always)]
-    pub(super) fn total_usage(self) -> Usage {
+    fn total(self, word: impl Fn(u32) -> Word) -> u64 {
         let (mut zone, mut total) = (0, 0u64);
         while zone < self.shape().zones() {
             zone = rolled(zone);
-            total = total.wrapping_add(self.0.load(layout::zone_usage(zone)));
+            total = total.wrapping_add(self.0.load(word(zone)));
             zone += 1;
         }
-        Usage(total)
+        total
+    }
+
+    /// The pages that slabs and runs have taken, and those that calls in flight are trying to.
+    #[inline(always)]
+    pub(super) fn used_pages(self) -> u32 {
+        let runs = Usage(self.0.load(layout::zone_usage(layout::RUN_ZONE)));
+        Usage(self.total(layout::zone_usage))
+            .pages()
+            .saturating_add(runs.pages())
+    }
+
+    /// A number that advances whenever a search for pages could newly succeed.
+    #[inline(always)]
+    fn generation(self) -> u32 {
+        self.total(layout::zone_generation) as u32
     }
 
     /// Whether a search found no run of `pages`, with every cursor emptied, and nothing has come
     /// back since.
     #[inline(always)]
     pub(super) fn known_full(self, pages: u32) -> bool {
-        let memo = Usage(self.0.load(layout::NO_RUN));
+        let memo = Memo(self.0.load(layout::NO_RUN));
         if memo.pages() == 0 || memo.pages() > pages {
             return false;
         }
-        let current = memo.generation() == self.total_usage().generation();
+        let current = memo.generation() == self.generation();
         if !current {
             // Or the generation would wrap round to it.
             self.0.store(layout::NO_RUN, 0);
@@ -54,15 +68,13 @@ impl<M: Machine> Core<M> {
         };
         let (mut pass, mut generation) = (u32::from(from == 0), 0);
         loop {
-            let run = self.find(
-                Run {
-                    first: from,
-                    end: self.capacity(),
-                },
-                wanted,
-            );
+            let within = Run {
+                first: from,
+                end: self.capacity(),
+            };
+            let run = self.find(within, wanted, pass >= FIRST_SWEEP);
             if !run.is_empty() {
-                if !claim || self.claim(run) {
+                if !claim || self.claim(self.shape(), run) {
                     return run;
                 }
                 // Moving on past a lost race keeps the time bounded.
@@ -73,11 +85,11 @@ impl<M: Machine> Core<M> {
             if pass < FIRST_SWEEP {
                 continue;
             }
-            let now = self.total_usage().generation();
+            let now = self.generation();
             let settled = pass > FIRST_SWEEP && now == generation;
             if settled && wanted.align == 1 {
                 self.0
-                    .store(layout::NO_RUN, Usage::new(now, afresh(wanted.least)).0);
+                    .store(layout::NO_RUN, Memo::new(now, afresh(wanted.least)).0);
             }
             if settled || pass == FIRST_SWEEP + SWEEPS {
                 return Run::NONE;
@@ -113,7 +125,7 @@ impl<M: Machine> Core<M> {
             if seen == cursor {
                 let slab = Descriptor(self.0.load(self.shape().descriptor(cursor.end() - 1)));
                 let page = cursor.end() - slab.slab_pages();
-                return self.give_back(bin, page, slab.slots(), cursor.remaining());
+                return self.give_back(slab, page, cursor.remaining());
             }
             cursor = seen;
         }

@@ -30,10 +30,7 @@ impl<M: Machine> Core<M> {
                 Op::Add,
                 block * u64::from(count),
             );
-            let runs = self.0.load(layout::zone_usage(layout::RUN_ZONE));
-            let free =
-                u64::from(capacity).saturating_sub(runs + u64::from(self.total_usage().pages()));
-            if shape.offset(free as u32) < block {
+            if shape.offset(capacity.saturating_sub(self.used_pages())) < block {
                 Failures::Full
             } else {
                 Failures::Fragmented

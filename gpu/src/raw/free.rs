@@ -2,13 +2,13 @@
 
 use super::pages::Run;
 use super::records::{Cursor, Descriptor};
+use super::slabs::needs_follow_up;
 use super::{Core, layout};
 use crate::platform::{BASE_ALIGN, Machine, Op, Purpose, bits, exact_quotient, last_lane};
 
 /// What lies at an address, going by its page's descriptor.
 #[derive(Clone, Copy, Debug)]
 struct Place {
-    descriptor: Descriptor,
     /// Whether a slot starts here that has been issued. It may have been freed since.
     issued: bool,
     /// The first page of that slot's slab.
@@ -23,26 +23,33 @@ impl<M: Machine> Core<M> {
         address.wrapping_sub(self.0.bits() & !(BASE_ALIGN as u64 - 1))
     }
 
+    /// The descriptor of the page that holds `address`, or zero if no page does.
     #[inline(always)]
-    fn locate(self, address: u64) -> Place {
-        let (shape, offset) = (self.steady_shape(), self.offset(address));
-        let page = offset >> shape.page_shift();
-        let mut descriptor = Descriptor(0);
+    fn descriptor_at(self, address: u64) -> Descriptor {
+        let shape = self.steady_shape();
+        let page = self.offset(address) >> shape.page_shift();
         if page < u64::from(shape.sure_pages()) || page < u64::from(self.capacity()) {
-            descriptor = Descriptor(self.0.load(shape.descriptor(page as u32)));
+            Descriptor(self.0.load(shape.descriptor(page as u32)))
+        } else {
+            Descriptor(0)
         }
+    }
+
+    #[inline(always)]
+    fn locate(self, address: u64, descriptor: Descriptor) -> Place {
+        let (shape, offset) = (self.steady_shape(), self.offset(address));
         let mut cursor = Cursor::EMPTY;
         if descriptor.is_slab() & descriptor.has_cursor() {
             cursor = Cursor(self.0.load(descriptor.bin().cursor()));
         }
-        let end = (page as u32).wrapping_add(descriptor.pages_to_end());
+        let end = ((offset >> shape.page_shift()) as u32).wrapping_add(descriptor.pages_to_end());
         let distance = (end << shape.page_shift()).wrapping_sub(offset as u32);
         let back = exact_quotient(distance, descriptor.slot_size());
         let issued = descriptor.is_slab()
             & (back.wrapping_mul(descriptor.slot_size()) == distance)
-            & !cursor.withholds(end, back);
+            & (back <= descriptor.slots())
+            & (back as i32 > cursor.withheld(end));
         Place {
-            descriptor,
             issued,
             page: end.wrapping_sub(descriptor.slab_pages()),
             slot: descriptor.slots().wrapping_sub(back),
@@ -67,12 +74,8 @@ impl<M: Machine> Core<M> {
     /// The size of the live block at `address`.
     #[inline(always)]
     pub fn block_size(self, address: u64) -> Option<u64> {
-        let Place {
-            descriptor,
-            page,
-            slot,
-            issued,
-        } = self.locate(address);
+        let descriptor = self.descriptor_at(address);
+        let Place { page, slot, issued } = self.locate(address, descriptor);
         if !issued {
             return self
                 .run_at(address, descriptor)
@@ -87,12 +90,12 @@ impl<M: Machine> Core<M> {
     pub fn free(self, address: u64) {
         let machine = self.0;
         let lanes = machine.gather(Purpose::Free);
-        let Place {
-            descriptor,
-            page,
-            slot,
-            issued,
-        } = self.locate(address);
+        let descriptor = self.descriptor_at(address);
+        // Puts what the lanes wrote to their blocks before their leader's release.
+        machine.sync(lanes);
+        // Releases the slots' contents to their next owner, while the descriptor is on its way.
+        machine.fence();
+        let Place { page, slot, issued } = self.locate(address, descriptor);
 
         // A lane joins the one before it if it frees the next slot in the same word. Two lanes with
         // one pointer never join, so the word's old bits show that double free like any other.
@@ -102,22 +105,28 @@ impl<M: Machine> Core<M> {
             & (slot % 64 != 0)
             & (previous.wrapping_add(descriptor.slot_size().into()) == address);
         let later_leaders = machine.ballot(lanes, issued & !joins) & !below << 1;
-        // Puts what the lanes wrote to their blocks before their leader's release.
-        machine.sync(lanes);
 
         if !issued {
             self.free_run(address, descriptor);
         } else if !joins {
             let joined = valid & !below & later_leaders.wrapping_sub(1) & !later_leaders;
             let mask = bits::run(slot % 64, joined.count_ones());
-            let word = self.steady_shape().freed(page, slot / 64);
-            let twice =
-                self.mark_freed(descriptor.bin(), page, word, mask, descriptor.slots() <= 64);
-            if twice != 0 {
-                let skipped = (bits::lowest(twice) - slot % 64) * descriptor.slot_size();
-                self.record_bad_frees(address + u64::from(skipped), bits::count(twice));
+            let old = self.mark_freed(self.steady_shape().freed(page, slot / 64), mask);
+            if (old & mask != 0) | needs_follow_up(old, mask) {
+                self.finish_free(address, descriptor, page, old, mask);
             }
         }
+    }
+
+    /// The rare part of freeing the slots of `mask`, the first of which is at `address`.
+    #[inline(never)]
+    fn finish_free(self, address: u64, slab: Descriptor, page: u32, old: u64, mask: u64) {
+        let twice = old & mask;
+        if twice != 0 {
+            let skipped = (bits::lowest(twice) - bits::lowest(mask)) * slab.slot_size();
+            self.record_bad_frees(address + u64::from(skipped), bits::count(twice));
+        }
+        self.follow_up(slab, page, old, mask);
     }
 
     /// Frees what is not a slot: a run, or nothing.
@@ -130,10 +139,7 @@ impl<M: Machine> Core<M> {
                     .replace(self.shape().descriptor(run.first), descriptor.0, 0)
                     == descriptor.0 =>
             {
-                self.surrender(run, run.first & (self.shape().zones() - 1), 0);
-                let refund = u64::from(run.pages()).wrapping_neg();
-                self.0
-                    .post(layout::zone_usage(layout::RUN_ZONE), Op::Add, refund);
+                self.surrender(self.shape(), run, layout::RUN_ZONE);
             }
             _ => self.record_bad_frees(address, 1),
         }

@@ -68,16 +68,16 @@ impl Shape {
         1 << (self.0 >> 6 & 31)
     }
 
-    /// Blocks above eight pages lose at most a ninth by being whole pages.
+    /// Seven and a half pages. Larger blocks lose at most a ninth by being whole pages.
     #[inline(always)]
     pub fn largest_slot(self) -> u32 {
-        8 * self.page_bytes()
+        15 * (self.page_bytes() / 2)
     }
 
     /// The number of classes, which is also the number of the largest.
     #[inline(always)]
     pub fn classes(self) -> u32 {
-        8 * (self.page_shift() - 3)
+        8 * (self.page_shift() - 3) - 1
     }
 
     /// The offset of a page from the base, or the bytes in that many pages.
@@ -186,7 +186,8 @@ impl Geometry {
 
     /// The words to write over zeroed metadata to make a heap, and again after growing it.
     pub fn capacity_words(self) -> impl Iterator<Item = (Word, u64)> {
-        let copies = (0..self.shape.zones()).map(layout::zone_capacity);
+        let zones = (0..self.shape.zones()).chain([layout::RUN_ZONE]);
+        let copies = zones.map(layout::zone_origin);
         let capacity = copies
             .chain([layout::CAPACITY])
             .map(move |word| (word, self.pages.into()));

@@ -58,7 +58,7 @@ pub const HEADER_WORDS: u32 = (2 + FAILURE_STRIPES) * LINE;
 /// The zone that counts blocks of whole pages. Slabs are counted in zones from 0 up.
 pub const RUN_ZONE: u32 = 16;
 
-/// The pages charged to a zone, and its generation.
+/// The pages charged to a zone, and its tickets.
 pub const fn zone_usage(zone: u32) -> Word {
     Word(HEADER_WORDS + zone * LINE)
 }
@@ -68,9 +68,15 @@ pub const fn zone_peak(zone: u32) -> Word {
     Word(zone_usage(zone).0 + 1)
 }
 
-/// A copy of [`CAPACITY`], so that placing a slab reads no word that the whole GPU reads.
-pub const fn zone_capacity(zone: u32) -> Word {
+/// Where a zone's tickets start, and a copy of [`CAPACITY`], so that placing a slab reads no word
+/// that the whole GPU reads.
+pub const fn zone_origin(zone: u32) -> Word {
     Word(zone_usage(zone).0 + 2)
+}
+
+/// A zone's part of the heap's generation.
+pub const fn zone_generation(zone: u32) -> Word {
+    Word(zone_usage(zone).0 + 3)
 }
 
 /// The words before the first cursor: the header and the zones.
@@ -146,7 +152,7 @@ impl Shape {
     /// The words of a group before its slots' bits.
     #[inline(always)]
     fn group_front(self) -> u32 {
-        GROUP_HEAD + 128 + self.classes()
+        GROUP_HEAD + 128 + 1 + self.classes()
     }
 
     #[inline(always)]
@@ -176,7 +182,14 @@ impl Shape {
     /// One bit for each page of `group` that starts a slab of `class` with freed slots.
     #[inline(always)]
     pub fn listing(self, group: u32, class: Class) -> Word {
-        Word(self.page_map(group).0 + GROUP_HEAD + 128 + class.0 - 1)
+        Word(self.page_map(group).0 + GROUP_HEAD + 128 + class.0)
+    }
+
+    /// How many words lie side by side from [`Self::freed`] on.
+    #[inline(always)]
+    pub fn freed_together(self, page: u32, index: u32) -> u32 {
+        let in_group = 64 << self.slot_words_shift();
+        in_group - (((page << self.slot_words_shift()) + index) & (in_group - 1))
     }
 
     /// The "freed" bits of slots `64 * index` and up, in the slab that starts at `page`.

@@ -1,10 +1,10 @@
 //! The index of slabs that have freed slots: for each class a bit for each page, under a summary.
 //!
-//! A bit may be set for nothing, but is never lost. Whoever frees writes the lower level first and
-//! releases it into the upper. Whoever clears a bit acquires it, and looks underneath once more.
+//! A bit may be set for nothing, but is never lost. Whoever frees changes each level with an acquire
+//! before the one above. Whoever clears a bit then takes a conclusive look underneath.
 
 use super::{Class, Core};
-use crate::platform::{Machine, Op, Order, bits};
+use crate::platform::{Machine, Op, Order, Word, bits};
 
 /// A page that no heap has.
 pub const NO_PAGE: u32 = u32::MAX;
@@ -20,28 +20,33 @@ impl<M: Machine> Core<M> {
     /// Makes the freed slots of the slab at `page` findable.
     #[inline(always)]
     pub(super) fn list(self, class: Class, page: u32) {
-        self.0.fence();
-        self.0.post(
-            self.shape().listing(page / 64, class),
-            Op::Or,
-            1 << (page % 64),
-        );
-        self.summarise(class, page / 64);
+        let word = self.shape().listing(page / 64, class);
+        if self
+            .0
+            .update(word, Op::Or, 1 << (page % 64), Order::Acquire)
+            == 0
+        {
+            self.summarise(class, page / 64);
+        }
     }
 
     #[inline(always)]
     fn summarise(self, class: Class, group: u32) {
-        let (index, bit) = self.shape().summary_place(group);
-        self.0.fence();
-        self.0.post(self.shape().summary(index, class), Op::Or, bit);
+        let shape = self.shape();
+        let (index, bit) = shape.summary_place(group);
+        self.0.post(shape.summary(index, class), Op::Or, bit);
     }
 
-    /// Clears a slab's bit. The caller looks at the slab again, and lists it if it has slots.
+    /// Clears a slab's bit. The caller looks at the slab conclusively, and lists it if it has slots.
     #[inline(always)]
     pub(super) fn unlist(self, class: Class, page: u32) {
-        let word = self.shape().listing(page / 64, class);
-        self.0
-            .update(word, Op::And, !(1 << (page % 64)), Order::Acquire);
+        self.withdraw(self.shape().listing(page / 64, class), 1 << (page % 64));
+    }
+
+    #[inline(always)]
+    fn withdraw(self, word: Word, bit: u64) {
+        self.0.update(word, Op::And, !bit, Order::Relaxed);
+        self.0.fence();
     }
 
     /// A listed page under summary word `index`, at random, or [`NO_PAGE`]. Clears the summary's
@@ -58,7 +63,7 @@ impl<M: Machine> Core<M> {
                 }
                 group = index + (bits::next_from(groups, self.0.noise()) << shape.summary_shift());
             }
-            let pages = self.0.load(shape.listing(group, class));
+            let pages = self.look(shape.listing(group, class), cleared);
             if pages != 0 {
                 if cleared {
                     self.summarise(class, group);
@@ -71,9 +76,7 @@ impl<M: Machine> Core<M> {
             } else if cleared {
                 (group, cleared) = (NO_PAGE, false);
             } else {
-                let bit = shape.summary_place(group).1;
-                self.0
-                    .update(shape.summary(index, class), Op::And, !bit, Order::Acquire);
+                self.withdraw(shape.summary(index, class), shape.summary_place(group).1);
                 (group, cleared) = (group & (sharing - 1), true);
             }
         }

@@ -1,8 +1,7 @@
 //! The page map: claiming, returning and finding runs of pages.
 
-use super::records::Usage;
-use super::{Core, layout};
-use crate::platform::{Machine, Op, Order, bits, rolled};
+use super::{Core, Shape, layout};
+use crate::platform::{Machine, Op, Order, Word, bits, rolled};
 
 /// A run of pages to look for.
 #[derive(Clone, Copy, Debug)]
@@ -13,6 +12,17 @@ pub struct Wanted {
     pub most: u32,
     /// The first page is a multiple of this power of two.
     pub align: u32,
+}
+
+impl Wanted {
+    #[inline(always)]
+    pub fn exactly(pages: u32, align: u32) -> Self {
+        Self {
+            least: pages,
+            most: pages,
+            align,
+        }
+    }
 }
 
 /// Consecutive pages.
@@ -57,13 +67,12 @@ fn next_group(page: u32) -> u32 {
 }
 
 impl<M: Machine> Core<M> {
-    /// Takes all of `run`, or none of it.
+    /// Takes all of `run`, which is not empty, or none of it.
     #[inline(always)]
-    pub(super) fn claim(self, run: Run) -> bool {
+    pub(super) fn claim(self, shape: Shape, run: Run) -> bool {
         let mut page = run.first;
-        while page < run.end {
-            page = rolled(page);
-            let (word, mask) = (self.shape().page_map(page / 64), run.mask_from(page));
+        loop {
+            let (word, mask) = (shape.page_map(page / 64), run.mask_from(page));
             // Acquires what the pages' last owner wrote.
             let taken = self.0.update(word, Op::Or, mask, Order::Acquire) & mask;
             if taken != 0 {
@@ -74,15 +83,18 @@ impl<M: Machine> Core<M> {
                         end: page,
                     });
                     // The bits that we held for a moment may have misled a search.
-                    self.advance(self.0.home() & (self.shape().zones() - 1), 0);
+                    self.advance(page);
                 }
                 return false;
             }
-            page = next_group(page);
+            page = rolled(next_group(page));
+            if page >= run.end {
+                return true;
+            }
         }
-        true
     }
 
+    /// Clears the bits of `run`, before anything that this thread does next.
     #[inline(always)]
     fn clear(self, run: Run) {
         let mut page = run.first;
@@ -95,38 +107,58 @@ impl<M: Machine> Core<M> {
             );
             page = next_group(page);
         }
+        self.0.fence();
     }
 
-    /// Gives `run` back, and refunds `charge` pages to a zone of slabs.
+    /// Gives `run` back, and refunds it to `zone`.
     #[inline(always)]
-    pub(super) fn surrender(self, run: Run, zone: u32, charge: u32) {
+    pub(super) fn surrender(self, shape: Shape, run: Run, zone: u32) {
+        self.refund(zone, run.pages());
         // Releases the pages' contents and cleared descriptors to their next owner.
         self.0.fence();
-        self.clear(run);
-        self.advance(zone, charge);
+        if run.end <= next_group(run.first) {
+            // Cheaper than a fence, and as good against a conclusive look.
+            let word = shape.page_map(run.first / 64);
+            self.0
+                .update(word, Op::And, !run.mask_from(run.first), Order::Acquire);
+        } else {
+            self.clear(run);
+        }
+        self.advance(run.first);
     }
 
-    /// Starts a new generation, after everything that this thread has done so far.
+    /// Starts a new generation, because a search could now find `page`.
     #[inline(always)]
-    pub(super) fn advance(self, zone: u32, refund: u32) {
-        self.0.fence();
+    pub(super) fn advance(self, page: u32) {
         self.0.post(
-            layout::zone_usage(zone),
+            layout::zone_generation(self.shape().zone_of(page)),
             Op::Add,
-            Usage::ADVANCE - u64::from(refund),
+            1,
         );
+    }
+
+    /// Reads a word. A `conclusive` look, which follows a fence, writes it too. Then a thread that
+    /// changes the word with an acquire is either seen, or sees all that came before that fence.
+    /// That spares the frequent side of each such exchange a fence of its own.
+    #[inline(always)]
+    pub(super) fn look(self, word: Word, conclusive: bool) -> u64 {
+        if conclusive {
+            self.0.update(word, Op::Or, 0, Order::Acquire)
+        } else {
+            self.0.load(word)
+        }
     }
 
     /// The first free run inside `within` that is long enough, if any.
     #[inline(always)]
-    pub(super) fn find(self, within: Run, wanted: Wanted) -> Run {
+    pub(super) fn find(self, within: Run, wanted: Wanted, conclusive: bool) -> Run {
         let aligned = |page: u32| (page + wanted.align - 1) & !(wanted.align - 1);
         // Every page from `first` to `page` is free.
         let mut first = aligned(within.first);
         let mut page = first;
         while page < within.end {
             let group_end = next_group(page).min(within.end);
-            let map = self.0.load(self.shape().page_map(page / 64));
+            let map = self.look(self.shape().page_map(page / 64), conclusive);
             while page < group_end {
                 page = (page + bits::lowest(map >> (page % 64))).min(group_end);
                 let blocked = page < group_end || page == within.end;

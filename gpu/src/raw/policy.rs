@@ -1,62 +1,91 @@
 //! How large to make slabs, and when to prefer freed slots. Only speed and waste depend on this.
 
-use super::records::{MAX_SLAB_PAGES, MAX_SLAB_SLOTS, slots_in};
+use super::records::{MAX_SLAB_SLOTS, slots_in};
 use super::{Class, Shape};
 
-/// A cursor's slab aims to serve this many groups like the one that makes it.
-const GROUPS_PER_SLAB: u32 = 128;
-/// What one class's cursors take on speculation is at most 2^-this of the free pages.
-pub const SPECULATION_SHIFT: u32 = 9;
-/// A cursor that lanes are queueing for may speculate this many times as much.
-pub const CONTENDED_FACTOR: u32 = 8;
+/// A cursor's first slab aims to serve this many groups like the one that makes it.
+const FIRST_GROUPS: u32 = 64;
+/// And its later ones this many.
+const LATER_GROUPS: u32 = 512;
+/// The most pages in a cursor's slab.
+const CURSOR_PAGES: u32 = 128;
+/// What one class's cursors take on speculation is at most 2^-this of the free pages, unless bold.
+const SPECULATION_SHIFT: u32 = 9;
 /// A cursor's slab gets more pages until the end that holds no slot is at most 1/this of it.
-pub const TAIL_FRACTION: u32 = 32;
-/// A group takes a slab of its own if it leaves at most 1/this of the slab unused.
-pub const OWN_SLAB_SLACK: u32 = 16;
+const TAIL_FRACTION: u32 = 32;
+/// A group's own slab is snug if it leaves at most 1/this of its pages unused.
+const SNUG_FRACTION: u32 = 16;
 
-/// Whether freed slots should be used before fresh pages, which are faster. They are once an eighth
-/// of the heap is taken, so that a few survivors cannot pin the rest of it.
+/// Whether freed slots should be used before fresh pages, which are faster. They are once half of
+/// the heap is taken, so that a few survivors cannot pin the rest of it.
 #[inline(always)]
-pub fn prefers_recycling(free_pages: u32, capacity: u32) -> bool {
-    capacity - free_pages > capacity / 8
+pub fn prefers_recycling(used: u32, capacity: u32) -> bool {
+    used > capacity / 2
 }
 
-/// Whether `count` slots fill whole pages well enough to be a slab, with no cursor to queue for.
+/// Cursors may speculate boldly while slabs take at most this many pages.
 #[inline(always)]
-pub fn takes_own_slab(shape: Shape, class: Class, count: u32) -> bool {
-    let bytes = class.size() * count;
+pub fn bold_ceiling(capacity: u32) -> u32 {
+    capacity / 8
+}
+
+/// How far into its `share` of the heap a zone's tickets may get while `used` pages are in use. A
+/// longer lap meets fewer survivors of the last one, but scatters them further.
+#[inline(always)]
+pub fn reach(runs: bool, used: u32, share: u32) -> u32 {
+    if runs {
+        used + used / 4
+    } else {
+        2 * used + share / 16
+    }
+}
+
+/// Whether a group that wants `bytes` in all may take a slab of its own, with no cursor to queue for.
+#[inline(always)]
+pub fn may_take_own_slab(shape: Shape, bytes: u32) -> bool {
+    bytes >= shape.page_bytes() - shape.page_bytes() / SNUG_FRACTION
+}
+
+/// It does so while slabs take at most this many pages: a loose fit needs a nearly empty heap.
+#[inline(always)]
+pub fn own_slab_ceiling(shape: Shape, bytes: u32, capacity: u32) -> u32 {
     let unused = bytes.wrapping_neg() & (shape.page_bytes() - 1);
-    unused * (OWN_SLAB_SLACK - 1) <= bytes
+    if unused * (SNUG_FRACTION - 1) <= bytes {
+        capacity
+    } else {
+        capacity / 32
+    }
 }
 
-/// The pages of a group's own slab.
-#[inline(always)]
-pub fn own_slab_pages(shape: Shape, class: Class, count: u32) -> u32 {
-    shape.pages_for(class.size() * count).min(MAX_SLAB_PAGES)
+/// What is known of the demand on a cursor.
+#[derive(Clone, Copy, Debug)]
+pub struct Demand {
+    /// The lanes in the group that refills it.
+    pub count: u32,
+    /// All the lanes that queue for it.
+    pub waiting: u32,
+    /// Whether it has used up a slab before.
+    pub proven: bool,
 }
 
-/// The pages of a cursor's next slab, for a group of `count` lanes, with `waiting` lanes in all
-/// queueing for it.
+/// The pages of a cursor's next slab. `spare` is what is left below the [`bold_ceiling`].
 #[inline(always)]
-pub fn cursor_slab_pages(
-    shape: Shape,
-    class: Class,
-    count: u32,
-    waiting: u32,
-    free_pages: u32,
-) -> u32 {
+pub fn cursor_slab_pages(shape: Shape, class: Class, demand: Demand, free: u32, spare: u32) -> u32 {
     let limit =
-        ((MAX_SLAB_SLOTS * class.size().min(1 << 16)) >> shape.page_shift()).min(MAX_SLAB_PAGES);
+        ((MAX_SLAB_SLOTS * class.size().min(1 << 16)) >> shape.page_shift()).min(CURSOR_PAGES);
     let pages_for = |slots: u32| {
         let bytes = u64::from(slots) * u64::from(class.size());
         shape.pages_for(bytes.min(shape.offset(limit)) as u32)
     };
-    let mut budget = free_pages >> (SPECULATION_SHIFT + shape.shard_shift());
-    if waiting > count {
-        budget = (free_pages * CONTENDED_FACTOR) >> (SPECULATION_SHIFT + shape.shard_shift());
-    }
-    let needed = pages_for(waiting.max(count));
-    let hoped = pages_for(GROUPS_PER_SLAB * count + 2 * waiting);
+    // A warp's 32 lanes share half of what is spare, whatever classes they want.
+    let budget = ((free >> SPECULATION_SHIFT) + spare / 64 * demand.count) >> shape.shard_shift();
+    let groups = if demand.proven {
+        LATER_GROUPS
+    } else {
+        FIRST_GROUPS
+    };
+    let needed = pages_for(demand.waiting.max(demand.count));
+    let hoped = pages_for(groups * demand.count + 2 * demand.waiting);
     let mut pages = hoped.min(needed + budget);
     while pages < limit {
         let bytes = pages << shape.page_shift();

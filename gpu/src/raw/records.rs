@@ -3,10 +3,10 @@
 use super::layout::Bin;
 use super::{Class, Shape};
 
-/// The most pages in a slab.
-pub const MAX_SLAB_PAGES: u32 = 64;
+/// The most pages in a slab: those of a warp's 32 largest slots.
+pub const MAX_SLAB_PAGES: u32 = 240;
 /// The most slots in a slab.
-pub const MAX_SLAB_SLOTS: u32 = 8192;
+pub const MAX_SLAB_SLOTS: u32 = 16384;
 
 #[inline(always)]
 fn field(word: u64, first: u32, width: u32) -> u32 {
@@ -86,22 +86,12 @@ impl Descriptor {
     }
 }
 
-/// The slots in a slab of `pages`.
+/// The slots that fit in `pages`.
 #[inline(always)]
 pub fn slots_in(shape: Shape, class: Class, pages: u32) -> u32 {
     (pages << shape.page_shift())
         .checked_div(class.size())
         .unwrap_or(0)
-}
-
-/// Pages that have been claimed, and what was charged for them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Claim {
-    pub first: u32,
-    pub pages: u32,
-    pub zone: u32,
-    /// More than `pages` where a stripe's end cut the claim short.
-    pub charge: u32,
 }
 
 /// A slab's reference count, under a tag that says how to dissolve the slab.
@@ -113,9 +103,12 @@ pub struct Claim {
 pub struct State(pub u64);
 
 impl State {
+    /// No slab, and no references.
+    pub const NONE: Self = Self(0);
+
     #[inline(always)]
-    pub fn new(class: Class, claim: Claim, references: u32) -> Self {
-        let tag = class.0 | claim.pages << 8 | claim.charge << 16 | claim.zone << 24;
+    pub fn new(class: Class, pages: u32, slots: u32, references: u32) -> Self {
+        let tag = slots | pages << 16 | class.0 << 24;
         Self(u64::from(tag) << 32 | u64::from(references))
     }
 
@@ -127,18 +120,17 @@ impl State {
     /// Class 0 if no slab starts here.
     #[inline(always)]
     pub fn class(self) -> Class {
-        Class(field(self.0, 32, 8))
+        Class(field(self.0, 56, 8))
     }
 
     #[inline(always)]
-    pub fn claim(self, first: u32) -> Claim {
-        let byte = |first| field(self.0, first, 8);
-        Claim {
-            first,
-            pages: byte(40),
-            charge: byte(48),
-            zone: byte(56),
-        }
+    pub fn pages(self) -> u32 {
+        field(self.0, 48, 8)
+    }
+
+    #[inline(always)]
+    pub fn slots(self) -> u32 {
+        field(self.0, 32, 16)
     }
 }
 
@@ -212,23 +204,68 @@ impl Cursor {
         self.end() == closed.end()
     }
 
-    /// Whether the slot that is `back` slots before page `end` is still on offer, and so has never
-    /// been issued.
+    /// How many slots at the end of the slab that ends at page `end` are still on offer, and so have
+    /// never been issued. It is negative where lanes have drawn past the end.
     #[inline(always)]
-    pub fn withholds(self, end: u32, back: u32) -> bool {
-        (self.end() == end) & (back as i32 <= (self.0 >> 32) as i32)
+    pub fn withheld(self, end: u32) -> i32 {
+        if self.end() == end {
+            (self.0 >> 32) as i32
+        } else {
+            0
+        }
     }
 }
 
-/// The pages charged to a zone of slabs, under a generation that advances whenever a search for
-/// pages could newly succeed.
+/// The pages charged to a zone, under the pages of all its tickets so far, which wrap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Usage(pub u64);
 
 impl Usage {
-    /// What to add to advance the generation.
-    pub const ADVANCE: u64 = 1 << 32;
+    /// What to add to take a ticket for `pages`, and charge them.
+    #[inline(always)]
+    pub fn ticket(pages: u32) -> u64 {
+        u64::from(pages) << 32 | u64::from(pages)
+    }
 
+    #[inline(always)]
+    pub fn pages(self) -> u32 {
+        self.0 as u32
+    }
+
+    #[inline(always)]
+    fn tickets(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+}
+
+/// The heap's capacity, under the ticket that stands for a zone's first page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin(pub u64);
+
+impl Origin {
+    #[inline(always)]
+    pub fn capacity(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// How many pages into the zone its next ticket points.
+    #[inline(always)]
+    pub fn depth(self, usage: Usage) -> u32 {
+        usage.tickets().wrapping_sub((self.0 >> 32) as u32)
+    }
+
+    /// The origin from which the next ticket points to `depth`.
+    #[inline(always)]
+    pub fn moved(self, usage: Usage, depth: u32) -> Self {
+        Self(u64::from(usage.tickets().wrapping_sub(depth)) << 32 | u64::from(self.capacity()))
+    }
+}
+
+/// The shortest run of pages that a search did not find, or 0, under the generation that it searched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Memo(pub u64);
+
+impl Memo {
     #[inline(always)]
     pub fn new(generation: u32, pages: u32) -> Self {
         Self(u64::from(generation) << 32 | u64::from(pages))
@@ -245,20 +282,30 @@ impl Usage {
     }
 }
 
-/// Consecutive slots of one slab.
+/// Some of 32 consecutive slots of one slab.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slots {
     /// The page after the slab's last.
     pub end: u32,
-    /// How many slots before `end` the first one starts.
+    /// How many slots before `end` the first of the 32 starts.
     pub back: u32,
-    pub count: u32,
+    pub mask: u32,
 }
 
 impl Slots {
     pub const NONE: Self = Self {
         end: 0,
         back: 0,
-        count: 0,
+        mask: 0,
     };
+
+    /// The first `count` of the last `back` slots, or all of them.
+    #[inline(always)]
+    pub fn consecutive(end: u32, back: u32, count: u32) -> Self {
+        Self {
+            end,
+            back,
+            mask: ((1u64 << back.min(count)) - 1) as u32,
+        }
+    }
 }

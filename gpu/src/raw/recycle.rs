@@ -3,28 +3,47 @@
 use super::Core;
 use super::layout::Bin;
 use super::listing::NO_PAGE;
-use super::records::{Slots, slots_in};
-use crate::platform::{Machine, Op, Order, afresh, bits};
+use super::records::Slots;
+use super::zones::below;
+use crate::platform::{Machine, Op, afresh, bits};
+
+/// How many slabs a brief search looks in.
+const BRIEF_LOOKS: u32 = 3;
+
+/// How hard to look for freed slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    None,
+    /// In a few slabs, under one of the class's summary words.
+    Brief,
+    /// Everywhere. Each look that finds nothing clears a bit of the index, so the search ends.
+    Thorough,
+}
 
 impl<M: Machine> Core<M> {
-    /// Takes up to `count` consecutive freed slots, from under `summaries` of the class's summary
-    /// words. Each look that finds nothing clears a bit of the index, so the search ends.
+    /// Takes up to `count` freed slots that lie close together.
     #[inline(always)]
-    pub(super) fn recycle(self, bin: Bin, count: u32, mut summaries: u32) -> Slots {
+    pub(super) fn recycle(self, bin: Bin, count: u32, effort: Effort) -> Slots {
         let mut index = self.0.noise();
+        // Summary words for a thorough search, and slabs for a brief one.
+        let mut left = match effort {
+            Effort::None => 0,
+            Effort::Brief => BRIEF_LOOKS,
+            Effort::Thorough => self.shape().summaries(),
+        };
         // A slab that was just unlisted, and has to be looked at once more.
         let mut unlisted = NO_PAGE;
-        while summaries != 0 {
+        while left != 0 {
             let mut page = unlisted;
             if page == NO_PAGE {
                 page = self.pick_listed(bin.class(), index & (self.shape().summaries() - 1));
             }
             if page == NO_PAGE {
-                (index, summaries) = (index.wrapping_add(1), summaries - 1);
+                (index, left) = (index.wrapping_add(1), left - 1);
                 continue;
             }
-            let found = self.recycle_slab(bin, count, page);
-            if found.count != 0 {
+            let found = self.recycle_slab(bin, count, page, unlisted != NO_PAGE);
+            if found.mask != 0 {
                 if unlisted != NO_PAGE {
                     self.list(bin.class(), unlisted);
                 }
@@ -34,73 +53,59 @@ impl<M: Machine> Core<M> {
                 self.unlist(bin.class(), page);
                 unlisted = page;
             } else {
-                unlisted = NO_PAGE;
+                (unlisted, left) = (NO_PAGE, left - u32::from(effort == Effort::Brief));
             }
         }
         Slots::NONE
     }
 
+    /// Takes freed slots from the slab at `page`. It reads them as [`Self::look`] says.
     #[inline(always)]
-    fn recycle_slab(self, bin: Bin, count: u32, page: u32) -> Slots {
-        let (state, class) = (self.add_reference(page), bin.class());
+    fn recycle_slab(self, bin: Bin, count: u32, page: u32, conclusive: bool) -> Slots {
+        let state = self.add_reference(page);
         // The listing may be stale, and the page now something else.
-        let pages = if state.class() == class {
-            state.claim(page).pages
+        let slots = if state.class() == bin.class() {
+            state.slots()
         } else {
             0
         };
-        let slots = slots_in(self.shape(), class, pages);
         let mut unseen = slots.div_ceil(64);
-        let mut index = ((self.0.noise() >> 16) * unseen) >> 16;
-        let (mut won, mut revived) = (0, false);
-        while unseen != 0 && won == 0 {
+        let mut index = below(self.0.noise(), unseen);
+        while unseen != 0 {
             let word = self.shape().freed(afresh(page), index);
-            let freed = self.0.load(word) & bits::run(0, (slots - index * 64).min(64));
-            if freed == 0 {
-                index = if (index + 1) * 64 < slots {
-                    index + 1
-                } else {
-                    0
-                };
-                unseen -= 1;
-            } else {
-                let start = if count == 1 { self.0.noise() } else { 0 };
-                let mask = leading_run(freed, bits::next_from(freed, start), count);
+            let mut old = self.look(word, conclusive);
+            loop {
+                let freed = old & bits::run(0, (afresh(slots) - index * 64).min(64));
+                // A slab of one word that is all freed is on its way out, or not yet made.
+                if freed == 0 || (old == u64::MAX && slots <= 64) {
+                    break;
+                }
+                let first = bits::next_from(freed, if count == 1 { self.0.noise() } else { 0 });
+                let mask = bits::first_few((freed >> first) as u32, count);
                 // Acquires what the slots' last owners wrote.
-                let old = self.0.update(word, Op::And, !mask, Order::Acquire);
-                (won, revived) = (old & mask, old == u64::MAX);
+                let seen = self.0.replace(word, old, old ^ u64::from(mask) << first);
+                if seen == old {
+                    // A word that was all freed needs a reference again, and keeps ours. Any other
+                    // has one, so ours is not the last.
+                    if old != u64::MAX {
+                        self.0.post(self.shape().state(page), Op::Add, u64::MAX);
+                    }
+                    return Slots {
+                        end: page + state.pages(),
+                        back: slots - (index * 64 + first),
+                        mask,
+                    };
+                }
+                old = seen;
             }
-        }
-        let mut found = Slots::NONE;
-        if won != 0 {
-            let first = bits::lowest(won);
-            let kept = leading_run(won, first, count);
-            found = Slots {
-                end: page + pages,
-                back: slots - (index * 64 + first),
-                count: bits::count(kept),
+            index = if (index + 1) * 64 < slots {
+                index + 1
+            } else {
+                0
             };
-            if kept != won {
-                // A rival cut the run in two. The slots that we keep hold the word.
-                self.0.update(
-                    self.shape().freed(page, index),
-                    Op::Or,
-                    won ^ kept,
-                    Order::Release,
-                );
-                self.list(bin.class(), page);
-            }
+            unseen -= 1;
         }
-        // A word that was all freed needs a reference again, and keeps ours.
-        if !revived {
-            self.drop_reference(afresh(page));
-        }
-        found
+        self.drop_reference(afresh(page));
+        Slots::NONE
     }
-}
-
-/// The set bits of `word` from bit `first` to the next clear one, at most `limit` of them.
-#[inline(always)]
-fn leading_run(word: u64, first: u32, limit: u32) -> u64 {
-    bits::run(first, bits::lowest(!(word >> first)).min(limit))
 }

@@ -1,18 +1,19 @@
 //! Guessing where free pages are, so that claims neither collide nor scatter.
 //!
-//! Slabs fill the heap from the bottom and runs from the top. A zone's count of charged pages is
-//! the guess: after frees in any order that leave no holes, it is exactly the first free page, and
-//! adding to it gives each thread a different one. Zones of slabs interleave in stripes, and threads
-//! pick one at random, so all advance together. Only the page map says who owns a page.
+//! Slabs fill the heap from the bottom and runs from the top. A zone hands out tickets, each for the
+//! pages after the last one's, and starts over when they get too far ahead of what is in use. Zones
+//! of slabs interleave in stripes, and threads pick one at random, so all advance together. Only the
+//! page map says who owns a page.
 
+use super::layout::{self, RUN_ZONE};
 use super::pages::{Run, Wanted};
-use super::records::Usage;
-use super::{Core, layout};
+use super::records::{Origin, Usage};
+use super::{Core, Shape, policy};
 use crate::platform::{Machine, Op, Order};
 
 /// The pages in a stripe.
-const STRIPE: u32 = 256;
-/// How many places to try at random after the guess has failed.
+const STRIPE: u32 = 1024;
+/// How many places to try at random after a ticket has failed.
 const PROBES: u32 = 8;
 
 /// A number below `bound`, or 0.
@@ -21,12 +22,49 @@ pub fn below(noise: u32, bound: u32) -> u32 {
     ((u64::from(noise) * u64::from(bound)) >> 32) as u32
 }
 
-/// A zone's pages in use when a thread charged it.
+/// A zone, as it was a moment ago.
 #[derive(Clone, Copy, Debug)]
-pub struct Charge {
+pub struct Survey {
     pub zone: u32,
-    pub before: u32,
-    pub capacity: u32,
+    pub usage: Usage,
+    pub origin: Origin,
+}
+
+impl Shape {
+    /// The zone that counts the slab which starts at `page`.
+    #[inline(always)]
+    pub fn zone_of(self, page: u32) -> u32 {
+        (page / STRIPE) & (self.zones() - 1)
+    }
+
+    /// The logarithm of how many zones share the heap with `zone`.
+    #[inline(always)]
+    fn sharing(self, zone: u32) -> u32 {
+        if zone == RUN_ZONE {
+            0
+        } else {
+            self.zone_shift()
+        }
+    }
+}
+
+impl Survey {
+    /// The pages of all zones of this kind, going by this one.
+    #[inline(always)]
+    pub fn used(self, shape: Shape) -> u32 {
+        self.usage.pages() << shape.sharing(self.zone)
+    }
+
+    /// The page at which `pages` would start, `depth` pages into the zone.
+    #[inline(always)]
+    fn place(self, shape: Shape, depth: u32, pages: u32) -> u32 {
+        let (capacity, depth) = (self.origin.capacity(), depth.min(self.origin.capacity()));
+        if self.zone == RUN_ZONE {
+            capacity.saturating_sub(depth + pages)
+        } else {
+            (((depth / STRIPE) << shape.zone_shift()) + self.zone) * STRIPE + depth % STRIPE
+        }
+    }
 }
 
 impl<M: Machine> Core<M> {
@@ -36,104 +74,120 @@ impl<M: Machine> Core<M> {
         self.0.noise() & (self.shape().zones() - 1)
     }
 
-    /// Charges `pages` to `zone`. [`Self::settle`] follows.
     #[inline(always)]
-    pub(super) fn charge(self, zone: u32, pages: u32) -> Charge {
-        let capacity = self.0.load(layout::zone_capacity(zone % layout::RUN_ZONE)) as u32;
-        let old = self.0.update(
-            layout::zone_usage(zone),
-            Op::Add,
-            pages.into(),
-            Order::Relaxed,
-        );
-        // The zone of runs has no generation, as requests in flight may overdraw it by far.
-        let before = if zone == layout::RUN_ZONE {
-            old.min(capacity.into()) as u32
-        } else {
-            Usage(old).pages()
-        };
-        Charge {
+    pub(super) fn survey(self, zone: u32) -> Survey {
+        Survey {
             zone,
-            before,
-            capacity,
+            usage: Usage(self.0.load(layout::zone_usage(zone))),
+            origin: Origin(self.0.load(layout::zone_origin(zone))),
         }
     }
 
-    /// Keeps `kept` of the `charged` pages and refunds the rest.
+    /// Counts a run that was claimed without a ticket.
     #[inline(always)]
-    pub(super) fn settle(self, charge: Charge, charged: u32, kept: u32) {
-        if kept != 0 {
-            self.0.post(
-                layout::zone_peak(charge.zone),
-                Op::Max,
-                (charge.before + kept).into(),
-            );
-        }
-        if kept != charged {
-            let refund = u64::from(charged - kept).wrapping_neg();
+    pub(super) fn charge(self, zone: u32, pages: u32) {
+        let word = layout::zone_usage(zone);
+        let before = Usage(self.0.update(word, Op::Add, pages.into(), Order::Relaxed));
+        self.note_peak(zone, before.pages().wrapping_add(pages));
+    }
+
+    #[inline(always)]
+    pub(super) fn refund(self, zone: u32, pages: u32) {
+        let amount = u64::from(pages).wrapping_neg();
+        self.0.post(layout::zone_usage(zone), Op::Add, amount);
+    }
+
+    #[inline(always)]
+    fn note_peak(self, zone: u32, pages: u32) {
+        self.0.post(layout::zone_peak(zone), Op::Max, pages.into());
+    }
+
+    /// Claims and charges the pages of the zone's next ticket, if they are free and at most
+    /// `ceiling` pages were in use, as [`Survey::used`] counts them.
+    #[inline(always)]
+    pub(super) fn claim_next(
+        self,
+        shape: Shape,
+        survey: Survey,
+        wanted: Wanted,
+        ceiling: u32,
+    ) -> Run {
+        let Survey { zone, .. } = survey;
+        let origin = self.rewind(shape, survey, wanted.most);
+        let ticket = Usage::ticket(wanted.most);
+        let usage = Usage(
             self.0
-                .post(layout::zone_usage(charge.zone), Op::Add, refund);
-        }
-    }
-
-    /// The free pages, going by one zone.
-    #[inline(always)]
-    pub(super) fn estimate_free(self, zone: u32) -> (u32, u32) {
-        let capacity = self.0.load(layout::zone_capacity(zone));
-        let slabs = u64::from(Usage(self.0.load(layout::zone_usage(zone))).pages());
-        let runs = self.0.load(layout::zone_usage(layout::RUN_ZONE));
-        let free = capacity.saturating_sub((slabs << self.shape().zone_shift()) + runs);
-        (free as u32, capacity as u32)
-    }
-
-    /// The page at which `pages` would start, `depth` pages into the zone.
-    #[inline(always)]
-    fn place(self, charge: Charge, depth: u32, pages: u32) -> u32 {
-        if charge.zone == layout::RUN_ZONE {
-            charge.capacity.saturating_sub(depth + pages)
-        } else {
-            let stripe = ((depth / STRIPE) << self.shape().zone_shift()) + charge.zone;
-            stripe.saturating_mul(STRIPE).min(charge.capacity) + depth % STRIPE
-        }
-    }
-
-    /// Claims the pages that the charge itself points at, if they are free.
-    #[inline(always)]
-    pub(super) fn claim_guess(self, charge: Charge, wanted: Wanted) -> Run {
-        let (mut depth, mut pages) = (charge.before, wanted.most);
+                .update(layout::zone_usage(zone), Op::Add, ticket, Order::Relaxed),
+        );
+        let survey = Survey {
+            zone,
+            usage,
+            origin,
+        };
+        let (mut depth, mut pages) = (origin.depth(usage), wanted.most);
         let in_stripe = STRIPE - depth % STRIPE;
-        if charge.zone != layout::RUN_ZONE && self.shape().zones() > 1 && in_stripe < pages {
-            // Take the longer side of the stripe's end. The whole charge stays, or later guesses
-            // would fall on pages that are taken.
+        if shape.sharing(zone) != 0 && in_stripe < pages {
+            // Take the longer side of the stripe's end.
             if 2 * in_stripe < pages {
-                depth += in_stripe;
+                depth = depth.wrapping_add(in_stripe);
             }
             pages = in_stripe.max(pages - in_stripe);
         }
-        let first = self.place(charge, depth, pages);
-        let fits = pages >= wanted.least
-            && first + pages <= charge.capacity
-            && first & (wanted.align - 1) == 0;
-        let run = Run::new(first, pages);
-        if fits && self.claim(run) {
-            run
+        let run = Run::new(survey.place(shape, depth, pages), pages);
+        let fits = (pages >= wanted.least)
+            & (run.end <= origin.capacity())
+            & (run.first & (wanted.align - 1) == 0)
+            & (survey.used(shape) <= ceiling);
+        if fits && self.claim(shape, run) {
+            self.note_peak(zone, usage.pages().wrapping_add(pages));
         } else {
-            Run::NONE
+            pages = 0;
+        }
+        if pages != wanted.most {
+            self.refund(zone, wanted.most - pages);
+        }
+        Run::new(run.first, pages)
+    }
+
+    /// Starts the zone's tickets over if they are out of reach. Of a crowd, one thread does.
+    #[inline(always)]
+    fn rewind(self, shape: Shape, survey: Survey, pages: u32) -> Origin {
+        let Survey {
+            zone,
+            usage,
+            origin,
+        } = survey;
+        let share = origin.capacity() >> shape.sharing(zone);
+        let reach = policy::reach(zone == RUN_ZONE, usage.pages().min(share), share);
+        if origin.depth(usage) <= reach.min(share.saturating_sub(pages)) {
+            return origin;
+        }
+        // What is in use lies either packed at the zone's start, or just behind the latest ticket.
+        let middle = survey
+            .place(shape, usage.pages() / 2, 1)
+            .min(origin.capacity() - 1);
+        let packed = self.0.load(shape.page_map(middle / 64)) >> (middle % 64) & 1 == 1;
+        let new = origin.moved(usage, if packed { usage.pages() } else { 0 });
+        match self.0.replace(layout::zone_origin(zone), origin.0, new.0) {
+            seen if seen == origin.0 => new,
+            seen => Origin(seen),
         }
     }
 
     /// Tries a few places: in turn among the zone's older pages, and in a widening band beyond them.
     #[inline(always)]
-    pub(super) fn claim_nearby(self, charge: Charge, wanted: Wanted) -> Run {
+    pub(super) fn claim_nearby(self, survey: Survey, wanted: Wanted) -> Run {
+        let capacity = survey.origin.capacity();
+        let used = survey.usage.pages().min(capacity);
         let mut probe = 0;
         while probe < PROBES {
             let noise = self.0.noise();
-            let band = (charge.before / 32 + wanted.most) << (probe / 2);
+            let band = (used / 8 + wanted.most) << (probe / 2);
             let depth = match probe % 2 {
-                0 => below(noise, charge.before),
-                _ => charge.before + below(noise, band),
+                0 => below(noise, used),
+                _ => used + below(noise, band),
             };
-            let mut first = self.place(charge, depth, wanted.most);
+            let mut first = survey.place(self.shape(), depth, wanted.most);
             // Starting inside a word keeps a crowd apart, but splits gaps; later probes take a gap
             // from its start, and settle for a short one.
             let mut least = wanted.most;
@@ -143,10 +197,10 @@ impl<M: Machine> Core<M> {
             }
             let within = Run {
                 first,
-                end: (first + 64 + wanted.most).min(charge.capacity),
+                end: (first + 64 + wanted.most).min(capacity),
             };
-            let run = self.find(within, Wanted { least, ..wanted });
-            if !run.is_empty() && self.claim(run) {
+            let run = self.find(within, Wanted { least, ..wanted }, false);
+            if !run.is_empty() && self.claim(self.shape(), run) {
                 return run;
             }
             probe += 1;

@@ -26,7 +26,7 @@ struct Block {
 
 /// A heap whose contended words and whose pages loom watches.
 struct Model {
-    /// The words that loom does not watch: constants, and counters that nothing waits on.
+    /// The words that loom does not watch: constants, hints, and counters that nothing waits on.
     plain: Solo,
     watched: HashMap<u32, AtomicU64>,
     /// Whether each quarter of a page is in a live block.
@@ -39,11 +39,7 @@ unsafe impl Sync for Model {}
 impl Model {
     fn new(plain: Solo) -> Self {
         let Geometry { shape, pages } = plain.geometry;
-        let mut words = vec![
-            layout::NO_RUN,
-            layout::zone_usage(0),
-            layout::zone_usage(layout::RUN_ZONE),
-        ];
+        let mut words = vec![layout::NO_RUN, layout::zone_generation(0)];
         for class in [QUARTER, HALF, PAGE].map(|size| Class::of(size as u32)) {
             words.extend([Bin::new(0, class).cursor(), shape.summary(0, class)]);
             words.extend(
@@ -130,12 +126,11 @@ impl Machine for &Model {
     }
 
     fn replace(self, word: Word, expected: u64, new: u64) -> u64 {
-        let (Ok(old) | Err(old)) = self.watched[&word.0].compare_exchange(
-            expected,
-            new,
-            Ordering::Acquire,
-            Ordering::Acquire,
-        );
+        let Some(atomic) = self.watched.get(&word.0) else {
+            return (&self.plain).replace(word, expected, new);
+        };
+        let (Ok(old) | Err(old)) =
+            atomic.compare_exchange(expected, new, Ordering::Acquire, Ordering::Acquire);
         old
     }
 
