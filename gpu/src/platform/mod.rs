@@ -56,6 +56,14 @@ pub enum Purpose {
     Arena,
 }
 
+/// Words at equal distances.
+#[derive(Clone, Copy, Debug)]
+pub struct Stretch {
+    pub first: Word,
+    pub stride: u32,
+    pub count: u32,
+}
+
 /// Read access to a heap's metadata: the heap itself, or a copy on the host.
 pub trait Words: Copy {
     /// A relaxed atomic load.
@@ -71,12 +79,31 @@ pub trait Machine: Words {
     fn bits(self) -> u64;
     /// A relaxed atomic store.
     fn store(self, word: Word, value: u64);
-    /// Stores to `count` words from `first` on, at least one: `value`, and then `step` less each time.
+    /// Stores zero to `count` words from `first` on, at least one.
     #[inline(always)]
-    fn fill(self, first: Word, count: u32, value: u64, step: u64) {
+    fn zero(self, first: Word, count: u32) {
         for index in 0..count {
-            self.store(Word(first.0 + index), value - u64::from(index) * step);
+            self.store(Word(first.0 + index), 0);
         }
+    }
+    /// A relaxed read. A `conclusive` one, which follows a fence, writes the word too. Then a thread
+    /// that changes the word with an acquire is either seen, or sees all that came before that
+    /// fence. That spares the frequent side of each such exchange a fence of its own.
+    #[inline(always)]
+    fn look(self, word: Word, conclusive: bool) -> u64 {
+        if conclusive {
+            self.update(word, Op::Or, 0, Order::Relaxed)
+        } else {
+            self.load(word)
+        }
+    }
+    /// Looks at `words`, and counts how many from the first on have every bit equal to `bit`.
+    #[inline(always)]
+    fn leading(self, words: Stretch, bit: bool, conclusive: bool) -> u32 {
+        let look = |index| self.look(Word(words.first.0 + index * words.stride), conclusive);
+        (0..words.count)
+            .find(|&index| look(index) != u64::from(bit).wrapping_neg())
+            .unwrap_or(words.count)
     }
     /// Applies `op` and returns the old value.
     fn update(self, word: Word, op: Op, value: u64, order: Order) -> u64;
@@ -92,6 +119,11 @@ pub trait Machine: Words {
 
     /// A hint that is the same for threads that run close together. It may change at any time.
     fn home(self) -> u32;
+    /// A hint that differs between the warps that run side by side at one [`home`](Self::home).
+    #[inline(always)]
+    fn seat(self) -> u32 {
+        0
+    }
     /// Bits that vary between threads and between calls.
     fn noise(self) -> u32;
     /// Lets other threads run, for about this long.
@@ -135,6 +167,11 @@ pub trait Machine: Words {
     /// Orders the memory accesses of `lanes` before and after it.
     #[inline(always)]
     fn sync(self, _lanes: u32) {}
+    /// As [`sync`](Self::sync), and has the lanes go on as one.
+    #[inline(always)]
+    fn converge(self, lanes: u32) {
+        self.sync(lanes);
+    }
 }
 
 /// A heap in the memory of the processor that runs this code.

@@ -3,7 +3,7 @@
 //! Atomics are inline PTX at `.gpu` scope, because both Rust compilers drop the orderings of
 //! `core::sync::atomic`. Addresses go in registers, since a `sym` operand breaks rust-cuda.
 
-use super::{Machine, Native, Op, Order, Purpose, Word, Words};
+use super::{Machine, Native, Op, Order, Purpose, Stretch, Word, Words};
 use core::arch::asm;
 
 /// `dividend / divisor` when that divides evenly and `dividend` is below 2^24; otherwise near it.
@@ -91,24 +91,66 @@ impl Machine for Native {
     /// Four stores to a turn. The compilers would work out each address anew.
     #[inline(always)]
     #[allow(named_asm_labels, reason = "in PTX a label is local to its braces")]
-    fn fill(self, first: Word, count: u32, value: u64, step: u64) {
+    fn zero(self, first: Word, count: u32) {
         global!(self, first, [
-            ".reg .u64 v; .reg .s32 n; .reg .pred p; mov.u64 v, {value}; mov.s32 n, {count}; ",
-            "TURN: .pragma \"nounroll\"; st.relaxed.gpu.global.u64 [g], v; sub.u64 v, v, {step}; ",
-            "setp.gt.s32 p, n, 1; @p st.relaxed.gpu.global.u64 [g+-8], v; sub.u64 v, v, {step}; ",
-            "setp.gt.s32 p, n, 2; @p st.relaxed.gpu.global.u64 [g+-16], v; sub.u64 v, v, {step}; ",
-            "setp.gt.s32 p, n, 3; @p st.relaxed.gpu.global.u64 [g+-24], v; sub.u64 v, v, {step}; ",
+            ".reg .s32 n; .reg .pred p; mov.s32 n, {count}; ",
+            "TURN: .pragma \"nounroll\"; st.relaxed.gpu.global.u64 [g], 0; ",
+            "setp.gt.s32 p, n, 1; @p st.relaxed.gpu.global.u64 [g+-8], 0; ",
+            "setp.gt.s32 p, n, 2; @p st.relaxed.gpu.global.u64 [g+-16], 0; ",
+            "setp.gt.s32 p, n, 3; @p st.relaxed.gpu.global.u64 [g+-24], 0; ",
             "sub.u64 g, g, 32; sub.s32 n, n, 4; setp.gt.s32 p, n, 0; @p bra TURN;"
-        ], value = in(reg64) value, count = in(reg32) count, step = in(reg64) step);
+        ], count = in(reg32) count);
+    }
+
+    /// Four looks are in flight at once. Written in Rust, that takes twice the registers.
+    #[inline(always)]
+    #[allow(named_asm_labels, reason = "in PTX a label is local to its braces")]
+    fn leading(self, words: Stretch, bit: bool, conclusive: bool) -> u32 {
+        macro_rules! look {
+            ($ahead:literal) => {
+                concat!(
+                    "mov.u64 v",
+                    $ahead,
+                    ", {dull}; setp.gt.and.s32 p, n, ",
+                    $ahead,
+                    ", c; ",
+                    "@p atom.relaxed.gpu.global.or.b64 v",
+                    $ahead,
+                    ", [g], 0; ",
+                    "setp.gt.and.s32 p, n, ",
+                    $ahead,
+                    ", !c; ",
+                    "@p ld.relaxed.gpu.global.u64 v",
+                    $ahead,
+                    ", [g]; ",
+                    "mad.wide.s32 g, {stride}, -8, g; ",
+                )
+            };
+        }
+        macro_rules! judge {
+            ($ahead:literal) => {
+                concat!(
+                    "setp.eq.and.u64 q, v",
+                    $ahead,
+                    ", {dull}, q; @q sub.s32 n, n, 1; "
+                )
+            };
+        }
+        let (first, left): (Word, i32);
+        first = words.first;
+        global!(self, first, [
+            ".reg .u64 v<4>; .reg .s32 n; .reg .pred c, p, q; mov.s32 n, {count}; ",
+            "setp.ne.u32 c, {conclusive}, 0; TURN: .pragma \"nounroll\"; setp.eq.s32 q, n, n; ",
+            look!(0), look!(1), look!(2), look!(3), judge!(0), judge!(1), judge!(2), judge!(3),
+            "setp.gt.and.s32 p, n, 0, q; @p bra TURN; max.s32 {left}, n, 0;"
+        ], left = out(reg32) left, count = in(reg32) words.count, stride = in(reg32) words.stride,
+            dull = in(reg64) u64::from(bit).wrapping_neg(),
+            conclusive = in(reg32) u32::from(conclusive));
+        words.count - left as u32
     }
 
     #[inline(always)]
-    fn update(self, mut word: Word, op: Op, value: u64, order: Order) -> u64 {
-        if op == Op::Add {
-            // Always adds 0. Where the assembler can prove that lanes would share an address it merges
-            // their adds, at a dozen instructions, and here lanes have merged already.
-            word.0 += self.lanes_below() >> 31;
-        }
+    fn update(self, word: Word, op: Op, value: u64, order: Order) -> u64 {
         let old;
         macro_rules! atom {
             ($order:literal, $op:literal) => {
@@ -168,6 +210,11 @@ impl Machine for Native {
     #[inline(always)]
     fn home(self) -> u32 {
         warp!("mov.u32 {0}, %smid;")
+    }
+
+    #[inline(always)]
+    fn seat(self) -> u32 {
+        warp!("mov.u32 {0}, %warpid;")
     }
 
     #[inline(always)]
@@ -241,6 +288,12 @@ impl Machine for Native {
     fn sync(self, lanes: u32) {
         // SAFETY: every lane in the mask executes it.
         unsafe { asm!("bar.warp.sync {0};", in(reg32) lanes, options(nostack)) };
+    }
+
+    #[inline(always)]
+    fn converge(self, lanes: u32) {
+        // SAFETY: every lane in the mask executes it.
+        unsafe { asm!("bar.warp.sync {0}; // converge", in(reg32) lanes, options(nostack)) };
     }
 }
 

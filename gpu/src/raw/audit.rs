@@ -5,6 +5,7 @@ use super::layout::Bin;
 use super::records::{
     Cursor, Descriptor, MAX_SLAB_PAGES, MAX_SLAB_SLOTS, Memo, Origin, State, Usage, slots_in,
 };
+use super::slabs::freed_halves;
 use super::{Class, Geometry, Shape, layout};
 use crate::platform::{Words, bits};
 use core::fmt;
@@ -123,10 +124,7 @@ impl<W: Words> Audit<W> {
             for index in 0..pages {
                 let expected = match index {
                     0 => head,
-                    _ if head.is_slab() => Descriptor(
-                        head.0
-                            .wrapping_sub(u64::from(index) * Descriptor::NEXT_PAGE),
-                    ),
+                    _ if head.is_slab() => head.later(index),
                     _ => Descriptor(0),
                 };
                 let page = page + index;
@@ -152,10 +150,10 @@ impl<W: Words> Audit<W> {
             charged[zone as usize] += pages;
             (page, gap) = (page + pages, 0);
         }
-        for (zone, charged) in (0..).zip(charged) {
+        for zone in self.shape.all_zones() {
             let used = Usage(self.words.load(layout::zone_usage(zone))).pages();
             require(
-                used == charged,
+                used == charged[zone as usize],
                 None,
                 "each zone counts the pages charged to it",
             )?;
@@ -193,7 +191,7 @@ impl<W: Words> Audit<W> {
                 page,
                 "bits past the last slot are set",
             )?;
-            busy += u32::from(freed != u64::MAX);
+            busy += 2 - freed_halves(freed);
             any_freed |= freed & existing != 0;
         }
         let state = self.state(page);
@@ -202,7 +200,7 @@ impl<W: Words> Audit<W> {
         require(
             state.references() == busy,
             page,
-            "each word in use holds one reference",
+            "each half word in use holds one reference",
         )?;
         require(
             busy != 0,

@@ -28,8 +28,9 @@ impl Class {
         }
         // The class of a multiple of `align` is a multiple of it too, and slabs end on pages.
         let spare = (align as u32).wrapping_sub(1);
-        (align <= u64::from(shape.page_bytes().min(BASE_ALIGN as u32)))
-            .then(|| Self::of(((size as u32).max(1) + spare) & !spare))
+        let size = (size as u32).max(1).wrapping_add(spare) & !spare;
+        let fits = align <= u64::from(shape.page_bytes().min(BASE_ALIGN as u32));
+        (fits && size <= shape.largest_slot()).then(|| Self::of(size))
     }
 
     /// The bytes in each slot.

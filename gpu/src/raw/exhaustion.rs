@@ -1,26 +1,93 @@
 //! The last resort for pages, which makes `None` mean full, and the memo that keeps failing cheap.
 
-use super::layout::Bin;
+use super::layout::{Bin, RUN_ZONE};
 use super::pages::{Run, Wanted};
 use super::records::{Cursor, Descriptor, Memo, Usage};
 use super::zones::below;
 use super::{Class, Core, layout};
-use crate::platform::{Machine, Word, afresh, rolled};
+use crate::platform::{Machine, Stretch, Word, afresh, rolled};
 
 /// A search passes over the top of the page map, then all of it, and only then empties the cursors.
 const FIRST_SWEEP: u32 = 2;
 /// How often to empty the cursors and pass again, while pages keep coming back in the meantime.
 const SWEEPS: u32 = 3;
 
-impl<M: Machine> Core<M> {
-    /// The sum of one word of each zone of slabs.
+/// Why pages are wanted, in one register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Aim(u32);
+
+impl Aim {
+    /// To know whether there are any.
+    pub const LOOK: Self = Self(0);
+    /// For a slab.
+    pub const SLAB: Self = Self(1);
+
+    /// For a block of whole pages that starts at a multiple of `align` pages.
     #[inline(always)]
-    fn total(self, word: impl Fn(u32) -> Word) -> u64 {
-        let (mut zone, mut total) = (0, 0u64);
-        while zone < self.shape().zones() {
-            zone = rolled(zone);
-            total = total.wrapping_add(self.0.load(word(zone)));
-            zone += 1;
+    pub fn block(align: u32) -> Self {
+        Self(2 * align)
+    }
+
+    #[inline(always)]
+    fn is_block(self) -> bool {
+        self.0 >= 2
+    }
+
+    #[inline(always)]
+    fn wanting(self, least: u32, most: u32) -> Wanted {
+        let align = (afresh(self.0) / 2).max(1);
+        Wanted { least, most, align }
+    }
+}
+
+impl<M: Machine> Core<M> {
+    /// Finds from `least` to `most` pages, trying ever harder, and claims and charges them unless
+    /// the aim is to look.
+    #[inline(always)]
+    pub(super) fn obtain(self, aim: Aim, least: u32, most: u32) -> Run {
+        if self.known_full(least) {
+            return Run::NONE;
+        }
+        let mut run = Run::NONE;
+        if aim != Aim::LOOK {
+            let zone = if aim.is_block() {
+                RUN_ZONE
+            } else {
+                self.any_zone()
+            };
+            run = self.claim_nearby(self.survey(zone), aim.wanting(least, most));
+        }
+        if run.is_empty() {
+            run = self.search(aim, least, most);
+        }
+        let aim = Aim(afresh(aim.0));
+        if aim != Aim::LOOK && !run.is_empty() {
+            let zone = if aim.is_block() {
+                RUN_ZONE
+            } else {
+                self.shape().zone_of(run.first)
+            };
+            self.note_peak(zone, self.charge(zone, run.pages()));
+        }
+        run
+    }
+
+    /// The sum of the low halves of one word of each zone of slabs.
+    #[inline(always)]
+    fn total(self, word: impl Fn(u32) -> Word) -> u32 {
+        let (mut first, mut total) = (0, 0u32);
+        while first < self.shape().zones() {
+            // A thread waits for a load when it first uses it, so four are in flight at once.
+            let (zone, zones) = (rolled(first), self.shape().zones());
+            let read = |zone| {
+                if zone < zones {
+                    self.0.load(word(zone)) as u32
+                } else {
+                    0
+                }
+            };
+            total = (zone..zone + 4).map(read).fold(total, u32::wrapping_add);
+            first = zone + 4;
         }
         total
     }
@@ -28,22 +95,20 @@ impl<M: Machine> Core<M> {
     /// The pages that slabs and runs have taken, and those that calls in flight are trying to.
     #[inline(always)]
     pub(super) fn used_pages(self) -> u32 {
-        let runs = Usage(self.0.load(layout::zone_usage(layout::RUN_ZONE)));
-        Usage(self.total(layout::zone_usage))
-            .pages()
-            .saturating_add(runs.pages())
+        let runs = Usage(self.0.load(layout::zone_usage(RUN_ZONE)));
+        self.total(layout::zone_usage).saturating_add(runs.pages())
     }
 
     /// A number that advances whenever a search for pages could newly succeed.
     #[inline(always)]
     fn generation(self) -> u32 {
-        self.total(layout::zone_generation) as u32
+        self.total(layout::zone_generation)
     }
 
     /// Whether a search found no run of `pages`, with every cursor emptied, and nothing has come
     /// back since.
     #[inline(always)]
-    pub(super) fn known_full(self, pages: u32) -> bool {
+    fn known_full(self, pages: u32) -> bool {
         let memo = Memo(self.0.load(layout::NO_RUN));
         if memo.pages() == 0 || memo.pages() > pages {
             return false;
@@ -56,12 +121,11 @@ impl<M: Machine> Core<M> {
         current
     }
 
-    /// Searches the whole page map, taking back what cursors hold if need be. Claims the run that it
-    /// finds, if `claim` is set.
+    /// Searches the whole page map, taking back what cursors hold if need be.
     #[inline(always)]
-    pub(super) fn search(self, wanted: Wanted, claim: bool) -> Run {
+    fn search(self, aim: Aim, least: u32, most: u32) -> Run {
         // Runs go to the lowest gap, to keep the rest whole. Slabs come in crowds, which start apart.
-        let mut from = if wanted.least > 8 {
+        let mut from = if least > 8 {
             0
         } else {
             below(self.0.noise(), self.capacity()) & !63
@@ -69,12 +133,12 @@ impl<M: Machine> Core<M> {
         let (mut pass, mut generation) = (u32::from(from == 0), 0);
         loop {
             let within = Run {
-                first: from,
+                first: self.past_full_groups(from, pass >= FIRST_SWEEP),
                 end: self.capacity(),
             };
-            let run = self.find(within, wanted, pass >= FIRST_SWEEP);
+            let run = self.find(within, aim.wanting(least, most), pass >= FIRST_SWEEP);
             if !run.is_empty() {
-                if !claim || self.claim(self.shape(), run) {
+                if Aim(afresh(aim.0)) == Aim::LOOK || self.claim(self.shape(), run) {
                     return run;
                 }
                 // Moving on past a lost race keeps the time bounded.
@@ -87,9 +151,9 @@ impl<M: Machine> Core<M> {
             }
             let now = self.generation();
             let settled = pass > FIRST_SWEEP && now == generation;
-            if settled && wanted.align == 1 {
+            if settled && aim.wanting(least, most).align == 1 {
                 self.0
-                    .store(layout::NO_RUN, Memo::new(now, afresh(wanted.least)).0);
+                    .store(layout::NO_RUN, Memo::new(now, afresh(least)).0);
             }
             if settled || pass == FIRST_SWEEP + SWEEPS {
                 return Run::NONE;
@@ -107,6 +171,12 @@ impl<M: Machine> Core<M> {
     fn empty_cursors(self) {
         let mut bin = Bin::new(0, Class(1));
         while bin.shard() < self.shape().shards() {
+            let row = Stretch {
+                first: bin.cursor(),
+                stride: 1,
+                count: self.shape().classes() - bin.class().0,
+            };
+            bin.0 += self.0.leading(row, false, false);
             self.empty_cursor(Bin(afresh(bin.0)));
             let last = bin.class().0 == self.shape().classes();
             bin = if last {
@@ -125,7 +195,7 @@ impl<M: Machine> Core<M> {
             if seen == cursor {
                 let slab = Descriptor(self.0.load(self.shape().descriptor(cursor.end() - 1)));
                 let page = cursor.end() - slab.slab_pages();
-                return self.give_back(slab, page, cursor.remaining());
+                return self.give_back(bin.class(), page, slab.slots(), cursor.remaining());
             }
             cursor = seen;
         }

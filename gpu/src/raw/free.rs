@@ -4,7 +4,7 @@ use super::pages::Run;
 use super::records::{Cursor, Descriptor};
 use super::slabs::needs_follow_up;
 use super::{Core, layout};
-use crate::platform::{BASE_ALIGN, Machine, Op, Purpose, bits, exact_quotient, last_lane};
+use crate::platform::{BASE_ALIGN, Machine, Purpose, bits, exact_quotient, last_lane};
 
 /// What lies at an address, going by its page's descriptor.
 #[derive(Clone, Copy, Debug)]
@@ -90,11 +90,11 @@ impl<M: Machine> Core<M> {
     pub fn free(self, address: u64) {
         let machine = self.0;
         let lanes = machine.gather(Purpose::Free);
-        let descriptor = self.descriptor_at(address);
         // Puts what the lanes wrote to their blocks before their leader's release.
         machine.sync(lanes);
-        // Releases the slots' contents to their next owner, while the descriptor is on its way.
+        // Releases the slots' contents to their next owner. A fence would wait for earlier loads.
         machine.fence();
+        let descriptor = self.descriptor_at(address);
         let Place { page, slot, issued } = self.locate(address, descriptor);
 
         // A lane joins the one before it if it frees the next slot in the same word. Two lanes with
@@ -116,6 +116,7 @@ impl<M: Machine> Core<M> {
                 self.finish_free(address, descriptor, page, old, mask);
             }
         }
+        machine.converge(lanes);
     }
 
     /// The rare part of freeing the slots of `mask`, the first of which is at `address`.

@@ -1,6 +1,7 @@
 //! How a heap of a given size is divided.
 
-use super::layout;
+use super::records::Origin;
+use super::{Class, layout};
 use crate::platform::{BASE_ALIGN, Word, bits};
 
 /// The smallest heap.
@@ -62,6 +63,11 @@ impl Shape {
         1 << self.zone_shift()
     }
 
+    /// The zones of slabs, and that of runs.
+    pub fn all_zones(self) -> impl Iterator<Item = u32> {
+        (0..self.zones()).chain([layout::RUN_ZONE])
+    }
+
     /// A number of pages that the heap surely has, since heaps never shrink.
     #[inline(always)]
     pub fn sure_pages(self) -> u32 {
@@ -84,6 +90,12 @@ impl Shape {
     #[inline(always)]
     pub fn offset(self, page: u32) -> u64 {
         u64::from(page) << self.page_shift()
+    }
+
+    /// The offset of the slot that starts `back` slots before page `end`.
+    #[inline(always)]
+    pub fn slot_offset(self, class: Class, end: u32, back: u32) -> u64 {
+        self.offset(end) - u64::from(back * class.size())
     }
 
     /// The length and the alignment, in pages, of a run for a request. The length is more than any
@@ -186,11 +198,10 @@ impl Geometry {
 
     /// The words to write over zeroed metadata to make a heap, and again after growing it.
     pub fn capacity_words(self) -> impl Iterator<Item = (Word, u64)> {
-        let zones = (0..self.shape.zones()).chain([layout::RUN_ZONE]);
-        let copies = zones.map(layout::zone_origin);
-        let capacity = copies
-            .chain([layout::CAPACITY])
-            .map(move |word| (word, self.pages.into()));
-        capacity.chain([(layout::NO_RUN, 0)])
+        let origin = move |zone| Origin::new(self.pages, self.shape.least_depth(zone));
+        self.shape
+            .all_zones()
+            .map(move |zone| (layout::zone_origin(zone), origin(zone).0))
+            .chain([(layout::CAPACITY, self.pages.into()), (layout::NO_RUN, 0)])
     }
 }

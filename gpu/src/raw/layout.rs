@@ -1,6 +1,6 @@
 //! Which metadata word holds what.
 //!
-//! From the base downward: the header, the zones, a row for each shard, and then one group
+//! From the base downward: the header, the zones' peaks, a row for each shard, and then one group
 //! for every 64 pages. Growing a heap appends groups, and moves nothing.
 
 use super::{Class, Shape};
@@ -58,36 +58,42 @@ pub const HEADER_WORDS: u32 = (2 + FAILURE_STRIPES) * LINE;
 /// The zone that counts blocks of whole pages. Slabs are counted in zones from 0 up.
 pub const RUN_ZONE: u32 = 16;
 
-/// The pages charged to a zone, and its tickets.
-pub const fn zone_usage(zone: u32) -> Word {
+/// The most pages that a zone has had charged.
+pub const fn zone_peak(zone: u32) -> Word {
     Word(HEADER_WORDS + zone * LINE)
 }
 
-/// The most pages that a zone has had charged.
-pub const fn zone_peak(zone: u32) -> Word {
-    Word(zone_usage(zone).0 + 1)
+/// The pages charged to a zone, and its tickets. Zones lie in the rows' unused lines, since
+/// neighbouring lines queue for the same part of the cache.
+pub const fn zone_usage(zone: u32) -> Word {
+    let line = if zone == RUN_ZONE {
+        ROW - LINE
+    } else {
+        zone * 8 * ROW + ROW / 2 - LINE
+    };
+    Word(FIXED_WORDS + line)
 }
 
 /// Where a zone's tickets start, and a copy of [`CAPACITY`], so that placing a slab reads no word
 /// that the whole GPU reads.
 pub const fn zone_origin(zone: u32) -> Word {
-    Word(zone_usage(zone).0 + 2)
+    Word(zone_usage(zone).0 + 1)
 }
 
 /// A zone's part of the heap's generation.
 pub const fn zone_generation(zone: u32) -> Word {
-    Word(zone_usage(zone).0 + 3)
+    Word(zone_usage(zone).0 + 2)
 }
 
-/// The words before the first cursor: the header and the zones.
-pub const FIXED_WORDS: u32 = zone_usage(RUN_ZONE + 1).0;
+/// The words before the first cursor: the header and the peaks.
+pub const FIXED_WORDS: u32 = zone_peak(RUN_ZONE + 1).0;
 const_assert_eq!(FIXED_WORDS, 432);
 
 /// The page map's word, padded to a sector.
 const GROUP_HEAD: u32 = 4;
 
 /// A shard's row holds its cursors, and in its second half one summary word for each class.
-const ROW: u32 = 256;
+pub const ROW: u32 = 256;
 
 /// A class in a shard, as its cursor's place in the rows. A shard's cursors lie together, so a warp
 /// of mixed sizes touches few sectors.
@@ -108,6 +114,12 @@ impl Bin {
     #[inline(always)]
     pub fn class(self) -> Class {
         Class(afresh(self.0) % ROW)
+    }
+
+    /// The same class in another shard, if there is one.
+    #[inline(always)]
+    pub fn neighbour(self, shape: Shape) -> Self {
+        Self(self.0 ^ shape.shards() / 2 * ROW)
     }
 
     #[inline(always)]
@@ -160,11 +172,16 @@ impl Shape {
         FIXED_WORDS + (ROW << self.shard_shift())
     }
 
+    /// The words from one group to the next.
+    #[inline(always)]
+    pub fn group_words(self) -> u32 {
+        self.group_front() + (64 << self.slot_words_shift())
+    }
+
     /// One bit for each page of `group`, set while the page is taken. The group starts here.
     #[inline(always)]
     pub fn page_map(self, group: u32) -> Word {
-        let stride = self.group_front() + (64 << self.slot_words_shift());
-        Word(self.first_group() + group * stride)
+        Word(self.first_group() + group * self.group_words())
     }
 
     /// What a page holds.

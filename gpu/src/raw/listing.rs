@@ -3,11 +3,27 @@
 //! A bit may be set for nothing, but is never lost. Whoever frees changes each level with an acquire
 //! before the one above. Whoever clears a bit then takes a conclusive look underneath.
 
-use super::{Class, Core};
-use crate::platform::{Machine, Op, Order, Word, bits};
+use super::{Class, Core, layout};
+use crate::platform::{Machine, Op, Order, Stretch, Word, bits};
 
 /// A page that no heap has.
 pub const NO_PAGE: u32 = u32::MAX;
+
+/// How far a search has come: the summary word that it is at, under how many it has yet to see.
+#[derive(Clone, Copy, Debug)]
+pub struct Search(u32);
+
+impl Search {
+    #[inline(always)]
+    fn left(self) -> u32 {
+        self.0 >> 16
+    }
+
+    #[inline(always)]
+    fn pass(&mut self, words: u32) {
+        self.0 = self.0 + words - (words << 16);
+    }
+}
 
 impl<M: Machine> Core<M> {
     /// Whether one summary word, at random, shows any slab of `class`.
@@ -49,21 +65,36 @@ impl<M: Machine> Core<M> {
         self.0.fence();
     }
 
-    /// A listed page under summary word `index`, at random, or [`NO_PAGE`]. Clears the summary's
-    /// bits that it finds nothing under.
     #[inline(always)]
-    pub(super) fn pick_listed(self, class: Class, index: u32) -> u32 {
+    pub(super) fn start_search(self) -> Search {
+        Search(self.shape().summaries() << 16 | self.0.noise() & 0xff)
+    }
+
+    /// A listed page at random, or [`NO_PAGE`] once `search` has seen every summary word empty.
+    /// Clears the summary's bits that it finds nothing under.
+    #[inline(always)]
+    pub(super) fn pick_listed(self, class: Class, search: &mut Search) -> u32 {
         let (mut group, mut cleared) = (NO_PAGE, false);
         loop {
             let shape = self.shape();
             if group == NO_PAGE {
+                if search.left() == 0 {
+                    return NO_PAGE;
+                }
+                let index = search.0 & (shape.summaries() - 1);
                 let groups = self.0.load(shape.summary(index, class));
                 if groups == 0 {
-                    return NO_PAGE;
+                    let later = Stretch {
+                        first: shape.summary(index + 1, class),
+                        stride: layout::ROW,
+                        count: search.left().min(shape.summaries() - index) - 1,
+                    };
+                    search.pass(1 + self.0.leading(later, false, false));
+                    continue;
                 }
                 group = index + (bits::next_from(groups, self.0.noise()) << shape.summary_shift());
             }
-            let pages = self.look(shape.listing(group, class), cleared);
+            let pages = self.0.look(shape.listing(group, class), cleared);
             if pages != 0 {
                 if cleared {
                     self.summarise(class, group);
@@ -76,7 +107,8 @@ impl<M: Machine> Core<M> {
             } else if cleared {
                 (group, cleared) = (NO_PAGE, false);
             } else {
-                self.withdraw(shape.summary(index, class), shape.summary_place(group).1);
+                let (index, bit) = shape.summary_place(group);
+                self.withdraw(shape.summary(index, class), bit);
                 (group, cleared) = (group & (sharing - 1), true);
             }
         }

@@ -6,8 +6,8 @@
 //! 1. `class`, `geometry`, `layout`, `records`: what lies where, and what its bits mean.
 //! 2. `pages`, `zones`: runs of pages, and where to look for them.
 //! 3. `listing`, `slabs`, `recycle`: slots, and finding freed ones again.
-//! 4. `exhaustion`, `policy`, `supply`: where the next slots come from.
-//! 5. `alloc`, `free`, `faults`: what a warp does.
+//! 4. `exhaustion`, `policy`, `steps`, `supply`, `own_slab`: where the next slots come from.
+//! 5. `alloc`, `slow_path`, `free`, `faults`: what a warp does.
 //! 6. `census`, `audit`: reading a heap that is at rest.
 //!
 //! Searches return an empty range rather than `None`. The assembler takes the unset payload of a
@@ -23,11 +23,14 @@ mod free;
 mod geometry;
 pub mod layout;
 mod listing;
+mod own_slab;
 mod pages;
 pub mod policy;
 mod records;
 mod recycle;
 mod slabs;
+mod slow_path;
+mod steps;
 mod supply;
 mod zones;
 

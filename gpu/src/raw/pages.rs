@@ -1,7 +1,7 @@
 //! The page map: claiming, returning and finding runs of pages.
 
 use super::{Core, Shape, layout};
-use crate::platform::{Machine, Op, Order, Word, bits, rolled};
+use crate::platform::{Machine, Op, Order, Stretch, bits, rolled};
 
 /// A run of pages to look for.
 #[derive(Clone, Copy, Debug)]
@@ -137,16 +137,15 @@ impl<M: Machine> Core<M> {
         );
     }
 
-    /// Reads a word. A `conclusive` look, which follows a fence, writes it too. Then a thread that
-    /// changes the word with an acquire is either seen, or sees all that came before that fence.
-    /// That spares the frequent side of each such exchange a fence of its own.
+    /// The first page from `page` on that is not in a full group.
     #[inline(always)]
-    pub(super) fn look(self, word: Word, conclusive: bool) -> u64 {
-        if conclusive {
-            self.0.update(word, Op::Or, 0, Order::Acquire)
-        } else {
-            self.0.load(word)
-        }
+    pub(super) fn past_full_groups(self, page: u32, conclusive: bool) -> u32 {
+        let groups = Stretch {
+            first: self.shape().page_map(page / 64),
+            stride: self.shape().group_words(),
+            count: self.capacity().div_ceil(64).saturating_sub(page / 64),
+        };
+        page.max((page / 64 + self.0.leading(groups, true, conclusive)) * 64)
     }
 
     /// The first free run inside `within` that is long enough, if any.
@@ -158,7 +157,7 @@ impl<M: Machine> Core<M> {
         let mut page = first;
         while page < within.end {
             let group_end = next_group(page).min(within.end);
-            let map = self.look(self.shape().page_map(page / 64), conclusive);
+            let map = self.0.look(self.shape().page_map(page / 64), conclusive);
             while page < group_end {
                 page = (page + bits::lowest(map >> (page % 64))).min(group_end);
                 let blocked = page < group_end || page == within.end;

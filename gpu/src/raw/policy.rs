@@ -36,25 +36,28 @@ pub fn reach(runs: bool, used: u32, share: u32) -> u32 {
     if runs {
         used + used / 4
     } else {
-        2 * used + share / 16
+        used + share / 8
     }
 }
 
-/// Whether a group that wants `bytes` in all may take a slab of its own, with no cursor to queue for.
+/// Whether a group that wants `bytes` in all may take a slab of its own in its shard's home.
 #[inline(always)]
 pub fn may_take_own_slab(shape: Shape, bytes: u32) -> bool {
-    bytes >= shape.page_bytes() - shape.page_bytes() / SNUG_FRACTION
+    bytes > shape.page_bytes() / 2
 }
 
-/// It does so while slabs take at most this many pages: a loose fit needs a nearly empty heap.
+/// Whether such a slab wastes so little that it may lie anywhere.
 #[inline(always)]
-pub fn own_slab_ceiling(shape: Shape, bytes: u32, capacity: u32) -> u32 {
+pub fn is_snug(shape: Shape, bytes: u32) -> bool {
     let unused = bytes.wrapping_neg() & (shape.page_bytes() - 1);
-    if unused * (SNUG_FRACTION - 1) <= bytes {
-        capacity
-    } else {
-        capacity / 32
-    }
+    unused * (SNUG_FRACTION - 1) <= bytes
+}
+
+/// Whether a group of `count` tries another shard before it waits for a refill. A small group would
+/// hold up the rest of its warp, and takes little from its neighbour.
+#[inline(always)]
+pub fn may_borrow(proven: bool, count: u32) -> bool {
+    proven && count <= 8
 }
 
 /// What is known of the demand on a cursor.
@@ -95,4 +98,14 @@ pub fn cursor_slab_pages(shape: Shape, class: Class, demand: Demand, free: u32, 
         pages += 1;
     }
     pages
+}
+
+/// The slots of a cursor's slab. A large one has whole warps' worth, so that a warp which frees
+/// what it drew frees all the slots of one reference.
+#[inline(always)]
+pub fn cursor_slab_slots(shape: Shape, class: Class, pages: u32) -> u32 {
+    match slots_in(shape, class, pages) {
+        slots @ 2048.. => slots & !31,
+        slots => slots,
+    }
 }

@@ -2,6 +2,7 @@
 
 use super::layout::Bin;
 use super::{Class, Shape};
+use crate::platform::afresh;
 
 /// The most pages in a slab: those of a warp's 32 largest slots.
 pub const MAX_SLAB_PAGES: u32 = 240;
@@ -23,8 +24,6 @@ pub struct Descriptor(pub u64);
 impl Descriptor {
     /// In place of a shard, for a slab that no cursor gives out.
     pub const NO_SHARD: u32 = 128;
-    /// What to subtract to get from one page of a slab to the next.
-    pub const NEXT_PAGE: u64 = 1 << 56;
 
     /// The first page of a slab.
     #[inline(always)]
@@ -34,6 +33,12 @@ impl Descriptor {
             slots | pages << 16 | pages << 24,
         );
         Self(u64::from(high) << 32 | u64::from(low))
+    }
+
+    /// The page of the same slab that lies `pages` later.
+    #[inline(always)]
+    pub fn later(self, pages: u32) -> Self {
+        Self(self.0.wrapping_sub(u64::from(pages << 24) << 32))
     }
 
     /// The first page of a block of whole pages.
@@ -96,7 +101,7 @@ pub fn slots_in(shape: Shape, class: Class, pages: u32) -> u32 {
 
 /// A slab's reference count, under a tag that says how to dissolve the slab.
 ///
-/// A word of slots that are not all freed holds one reference, and so does a thread that looks
+/// Each 32 slots that are not all freed hold one reference, and so does a thread that looks
 /// inside. That thread adds its reference before it knows whether a slab is there, so this word
 /// is never overwritten: it changes only by addition, or by a swap from a count of zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,6 +115,12 @@ impl State {
     pub fn new(class: Class, pages: u32, slots: u32, references: u32) -> Self {
         let tag = slots | pages << 16 | class.0 << 24;
         Self(u64::from(tag) << 32 | u64::from(references))
+    }
+
+    /// The tag alone, such that what is computed from it is computed here and now.
+    #[inline(always)]
+    pub fn afresh(self) -> Self {
+        Self(u64::from(afresh((self.0 >> 32) as u32)) << 32)
     }
 
     #[inline(always)]
@@ -243,6 +254,11 @@ impl Usage {
 pub struct Origin(pub u64);
 
 impl Origin {
+    /// The origin from which a zone's first ticket points to `depth`.
+    pub fn new(capacity: u32, depth: u32) -> Self {
+        Self(capacity.into()).moved(Usage(0), depth)
+    }
+
     #[inline(always)]
     pub fn capacity(self) -> u32 {
         self.0 as u32

@@ -6,12 +6,15 @@
 use super::layout::Bin;
 use super::pages::Run;
 use super::records::{Descriptor, State};
-use super::{Core, Shape};
+use super::{Class, Core, Shape};
 use crate::platform::{Machine, Op, Order, Word, afresh, bits, rolled};
+
+/// The slots that share a reference: half a word, which is what a warp frees at once.
+pub const HALF: u32 = 32;
 
 /// The bits that lie past the last of `slots`, in their word.
 #[inline(always)]
-fn absent(slots: u32) -> u64 {
+pub fn absent(slots: u32) -> u64 {
     !(u64::MAX >> (slots.wrapping_neg() % 64))
 }
 
@@ -22,49 +25,89 @@ fn was_untouched(old: u64) -> bool {
     old | old.wrapping_sub(1) == u64::MAX
 }
 
+/// How many halves of a word are all freed.
+#[inline(always)]
+pub fn freed_halves(word: u64) -> u32 {
+    u32::from(word as u32 == u32::MAX) + u32::from((word >> HALF) as u32 == u32::MAX)
+}
+
 /// Whether freeing `mask`, in a word that held `old`, calls for [`Core::follow_up`].
 #[inline(always)]
 pub fn needs_follow_up(old: u64, mask: u64) -> bool {
-    was_untouched(old) | (old | mask == u64::MAX)
+    was_untouched(old) | (freed_halves(old | mask) != freed_halves(old))
+}
+
+/// Whether a half that holds some of `mask` had bits set in `old`.
+#[inline(always)]
+fn shares_a_half(old: u64, mask: u64) -> bool {
+    let both = |shift: u32| ((old >> shift) as u32 != 0) & ((mask >> shift) as u32 != 0);
+    both(0) | both(HALF)
+}
+
+/// One lane's part of the writing that a group does together.
+#[derive(Clone, Copy, Debug)]
+pub struct Share {
+    rank: u32,
+    /// The logarithm of how many lanes have a part.
+    shift: u32,
+}
+
+impl Share {
+    pub const ALL: Self = Self { rank: 0, shift: 0 };
+
+    #[inline(always)]
+    pub fn new(rank: u32, lanes: u32) -> Self {
+        Self {
+            rank,
+            shift: (lanes | 1).ilog2(),
+        }
+    }
+
+    /// The start and the end of this lane's part of `0..count`.
+    #[inline(always)]
+    fn of(self, count: u32) -> (u32, u32) {
+        let bound = |rank: u32| ((rank * count) >> self.shift).min(count);
+        (bound(self.rank), bound(self.rank + 1))
+    }
 }
 
 impl<M: Machine> Core<M> {
-    /// Makes a slab of `slots`, none of them freed.
+    /// Writes a share of the descriptors and bits of a slab of `slots`, none of them freed.
     #[inline(always)]
-    pub(super) fn make_slab(self, shape: Shape, bin: Bin, run: Run, slots: u32) {
-        let descriptor = Descriptor::slab(bin, run.pages(), slots);
-        self.describe(shape, run, descriptor.0, Descriptor::NEXT_PAGE);
+    pub(super) fn write_slab(self, shape: Shape, bin: Bin, run: Run, slots: u32, share: Share) {
+        let (from, to) = share.of(run.pages());
+        let head = Descriptor::slab(bin, run.pages(), slots);
+        let mut index = from;
+        while index < to {
+            index = rolled(index);
+            self.0
+                .store(shape.descriptor(run.first + index), head.later(index).0);
+            index += 1;
+        }
         let last = (slots - 1) / 64;
-        self.0.store(shape.freed(run.first, last), absent(slots));
-        if last != 0 {
-            let mut index = 0;
-            while index < last {
-                let count = shape
-                    .freed_together(run.first, rolled(index))
-                    .min(last - index);
-                self.0.fill(shape.freed(run.first, index), count, 0, 0);
-                index += count;
-            }
+        if share.rank == 0 {
+            self.0.store(shape.freed(run.first, last), absent(slots));
+        }
+        let (mut index, end) = share.of(last);
+        while index < end {
+            let count = shape
+                .freed_together(run.first, rolled(index))
+                .min(end - index);
+            self.0.zero(shape.freed(run.first, index), count);
+            index += count;
+        }
+    }
+
+    /// Brings a slab that is written into being.
+    #[inline(always)]
+    pub(super) fn open_slab(self, shape: Shape, class: Class, run: Run, slots: u32) {
+        if slots > HALF {
             // A stale listing can lead a thread here at any time. It must not take the words of an
             // earlier slab, which are all set, for freed slots.
             self.0.fence();
         }
-        let state = State::new(bin.class(), run.pages(), slots, last + 1);
+        let state = State::new(class, run.pages(), slots, slots.div_ceil(HALF));
         self.0.post(shape.state(run.first), Op::Add, state.0);
-    }
-
-    /// Writes the descriptors of `run`, each `step` less than the one before.
-    #[inline(always)]
-    fn describe(self, shape: Shape, run: Run, mut descriptor: u64, step: u64) {
-        let mut page = run.first;
-        loop {
-            let count = (64 - page % 64).min(run.end - page);
-            self.0.fill(shape.descriptor(page), count, descriptor, step);
-            (page, descriptor) = (rolled(page + count), descriptor - u64::from(count) * step);
-            if page == run.end {
-                return;
-            }
-        }
     }
 
     /// Marks the slots of `mask` as freed, and returns the word's old bits. A fence comes before.
@@ -74,45 +117,53 @@ impl<M: Machine> Core<M> {
         self.0.update(word, Op::Or, mask, Order::Acquire)
     }
 
-    /// Lists the slab at `page` if `mask` holds a word's first freed slots, and drops the word's
-    /// reference if it holds the last.
+    /// Lists the slab at `page` if `mask` holds a word's first freed slots, and drops the reference
+    /// of each half whose last it holds.
     #[inline(always)]
     pub(super) fn follow_up(self, slab: Descriptor, page: u32, old: u64, mask: u64) {
-        let (class, complete) = (slab.bin().class(), old | mask == u64::MAX);
-        let alone = slab.slots() <= 64;
-        if mask & !old == 0 {
-            return;
+        let (class, completed) = (
+            slab.bin().class(),
+            freed_halves(old | mask) - freed_halves(old),
+        );
+        let ends_slab = (completed != 0) & (slab.slots() <= HALF);
+        let (mut left, mut retired) = (State::NONE, false);
+        if completed != 0 {
+            if shares_a_half(old, mask) && !(ends_slab && old == absent(slab.slots())) {
+                // Passes on what the half's other owners released, to whoever dissolves the slab.
+                self.0.fence();
+            }
+            // A slab's only reference is its last, unless a thread is looking inside.
+            left = State::new(class, slab.slab_pages(), slab.slots(), 1);
+            retired = ends_slab && self.retire(page, left);
+            if !retired {
+                left = self.subtract_references(page, completed);
+            }
         }
-        if was_untouched(old) && !(complete && alone) {
+        if was_untouched(old) & (mask & !old != 0) & !ends_slab {
             self.list(class, page);
         }
-        if !complete {
-            return;
+        if retired || self.retire_if_unused(page, left) {
+            self.dissolve(page, left);
         }
-        if !alone || old != absent(slab.slots()) {
-            // Passes on what the word's other owners released, to whoever dissolves the slab.
-            self.0.fence();
-        }
-        // The reference of a slab's only word is its last, unless a thread is looking inside.
-        let mut last = State::new(class, slab.slab_pages(), slab.slots(), 1);
-        if !(alone && self.retire(page, last)) {
-            last = self.last_reference(page);
-        }
-        self.dissolve(page, last);
     }
 
-    /// Marks the last `count` slots of the slab at `page` as freed. The caller owns them.
+    /// Marks the last `count` of the `slots` of the slab at `page` as freed. The caller owns them.
     #[inline(always)]
-    pub(super) fn give_back(self, slab: Descriptor, page: u32, count: u32) {
+    pub(super) fn give_back(self, class: Class, page: u32, slots: u32, count: u32) {
         // Passes on what the pages' last owners released.
         self.0.fence();
-        let mut from = slab.slots() - count;
-        while from < slab.slots() {
-            let mask = bits::run(from % 64, (slab.slots() - from).min(64));
-            let page = afresh(page);
-            let old = self.mark_freed(self.shape().freed(page, from / 64), mask);
-            self.follow_up(slab, page, old, mask);
+        let (mut from, mut completed) = (slots - count, 0);
+        while from < slots {
+            let mask = bits::run(from % 64, (slots - from).min(64));
+            let old = self.mark_freed(self.shape().freed(afresh(page), from / 64), mask);
+            completed += freed_halves(old | mask) - freed_halves(old);
             from = (from | 63) + 1;
+        }
+        self.list(class, page);
+        if completed != 0 {
+            // Passes on what the first half's other owners released.
+            self.0.fence();
+            self.drop_references(afresh(page), completed);
         }
     }
 
@@ -126,25 +177,28 @@ impl<M: Machine> Core<M> {
         )
     }
 
-    /// Drops a reference. The last one dissolves the slab.
+    /// The last reference dissolves the slab.
     #[inline(always)]
-    pub(super) fn drop_reference(self, page: u32) {
-        self.dissolve(page, self.last_reference(page));
+    pub(super) fn drop_references(self, page: u32, count: u32) {
+        let left = self.subtract_references(page, count);
+        if self.retire_if_unused(page, left) {
+            self.dissolve(page, left);
+        }
     }
 
-    /// Drops a reference. If it was a slab's last, retires the slab and returns its state.
+    /// Returns the state that is left.
     #[inline(always)]
-    fn last_reference(self, page: u32) -> State {
-        let old = self
-            .0
-            .update(self.shape().state(page), Op::Add, u64::MAX, Order::Relaxed);
-        let state = State(old.wrapping_sub(1));
-        // If another thread takes a reference first, the duty is its own.
-        if state.references() == 0 && state != State::NONE && self.retire(page, state) {
-            state
-        } else {
-            State::NONE
-        }
+    fn subtract_references(self, page: u32, count: u32) -> State {
+        let (word, amount) = (self.shape().state(page), u64::from(count).wrapping_neg());
+        let old = self.0.update(word, Op::Add, amount, Order::Relaxed);
+        State(old.wrapping_add(amount))
+    }
+
+    /// Retires a slab that was `left` with no references. If another thread takes one first, the
+    /// duty is its own.
+    #[inline(always)]
+    fn retire_if_unused(self, page: u32, left: State) -> bool {
+        left.references() == 0 && left != State::NONE && self.retire(page, left)
     }
 
     /// Takes the slab at `page` out of all reach, if it is still in `state`.
@@ -155,12 +209,9 @@ impl<M: Machine> Core<M> {
             == state.0
     }
 
-    /// Gives back the pages of a slab that was retired in `state`, if any was.
+    /// Gives back the pages of a slab that was retired in `state`.
     #[inline(always)]
     fn dissolve(self, page: u32, state: State) {
-        if state == State::NONE {
-            return;
-        }
         let (shape, run) = (self.shape(), Run::new(page, state.pages()));
         self.0.post(
             shape.listing(page / 64, state.class()),
@@ -168,7 +219,12 @@ impl<M: Machine> Core<M> {
             !(1 << (page % 64)),
         );
         // The slots' bits stay set, so that a double free that is already under way changes nothing.
-        self.describe(shape, run, 0, 0);
-        self.surrender(shape, run, shape.zone_of(page));
+        let mut page = run.first;
+        while page < run.end {
+            let count = (64 - rolled(page) % 64).min(run.end - page);
+            self.0.zero(shape.descriptor(page), count);
+            page += count;
+        }
+        self.surrender(shape, run, shape.zone_of(run.first));
     }
 }

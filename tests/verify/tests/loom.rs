@@ -113,7 +113,13 @@ impl Machine for &Model {
 
     fn update(self, word: Word, op: Op, value: u64, order: Order) -> u64 {
         let Some(atomic) = self.watched.get(&word.0) else {
-            assert!(word.0 < layout::FIXED_WORDS, "{word:?} should be watched");
+            let counts = [0, layout::RUN_ZONE]
+                .map(layout::zone_usage)
+                .contains(&word);
+            assert!(
+                counts || word.0 < layout::FIXED_WORDS,
+                "{word:?} should be watched"
+            );
             return (&self.plain).update(word, op, value, order);
         };
         match op {

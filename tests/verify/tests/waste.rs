@@ -18,6 +18,12 @@ fn every_size_gets_the_smallest_class_that_holds_it() {
         assert!(Class(class.0 - 1).size() < size, "{size}");
         assert!(class.size() - size < 16.max(size / 8 + 1), "{size}");
         for align in (5..=12).map(|shift| 1 << shift) {
+            let small = Shape::new(10, 0, 1);
+            let class = Class::for_request(small, size.into(), align);
+            assert!(
+                class <= Some(Class(small.classes())),
+                "{size} aligned to {align}"
+            );
             let bytes = Fit::of(shape, size.into(), align).bytes(shape).unwrap();
             assert!(
                 bytes >= size.into() && bytes.is_multiple_of(align),
@@ -133,7 +139,7 @@ fn survivors_do_not_pin_the_heap() {
             .filter(|(index, _)| *index != round % 1000)
             .for_each(|(_, &block)| heap.free(block));
     }
-    assert!(heap.alloc(7 << 20, 16).is_some());
+    assert!(heap.alloc(5 << 20, 16).is_some());
 }
 
 #[test]

@@ -1,0 +1,109 @@
+//! The steps by which a group gets its slots. No step waits for another warp.
+
+use super::layout::Bin;
+use super::records::{Cursor, Slots};
+
+/// The lanes of one warp that want the same class from the same heap.
+#[derive(Clone, Copy, Debug)]
+pub struct Group {
+    pub bin: Bin,
+    pub count: u32,
+}
+
+/// What a group's leader does next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u32)]
+pub enum Step {
+    /// Look for freed slots, as the cursor says to. Without any, reopen it.
+    Recycle,
+    /// Look for freed slots, as the cursor is starved. Without any, scout.
+    Forage,
+    /// Look for freed slots, now that all cursors have given theirs up. Without any, fail.
+    Scavenge,
+    /// Draw from the cursor.
+    Draw,
+    /// Refill the cursor from a ticket's pages, or close it. Others wait, so it is never skipped.
+    Refill,
+    /// That ticket failed: refill it from wherever pages are, or close it.
+    Restock,
+    /// See whether pages are to be had. Taking them is left to the cursor's one refill, or a crowd
+    /// would take a slab for each lane.
+    Scout,
+    /// Draw from the cursor once its refill is over.
+    Wait,
+    /// The lane has its slot.
+    Done,
+    /// The heap is full.
+    Fail,
+}
+
+impl Step {
+    /// The inverse of `as u32`.
+    #[inline(always)]
+    pub fn numbered(number: u32) -> Self {
+        match number {
+            0 => Self::Recycle,
+            1 => Self::Forage,
+            2 => Self::Scavenge,
+            3 => Self::Draw,
+            4 => Self::Refill,
+            5 => Self::Restock,
+            6 => Self::Scout,
+            7 => Self::Wait,
+            8 => Self::Done,
+            _ => Self::Fail,
+        }
+    }
+
+    /// Whether there is anything to do now.
+    #[inline(always)]
+    pub fn is_due(self) -> bool {
+        self < Self::Wait
+    }
+
+    #[inline(always)]
+    pub fn seeks_freed_slots(self) -> bool {
+        self <= Self::Scavenge
+    }
+}
+
+/// The result of a step: slots for the group's first lanes, and what the others do next.
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    pub slots: Slots,
+    /// If not 0, the slots are the first of a slab of so many pages, which the group must now make.
+    pub claimed_pages: u32,
+    pub next: Step,
+}
+
+impl Outcome {
+    #[inline(always)]
+    pub fn of(slots: Slots, next: Step) -> Self {
+        Self {
+            slots,
+            claimed_pages: 0,
+            next,
+        }
+    }
+
+    #[inline(always)]
+    pub fn nothing(next: Step) -> Self {
+        Self::of(Slots::NONE, next)
+    }
+
+    /// What `count` lanes got from a cursor that read `old`.
+    #[inline(always)]
+    pub fn drawn(old: Cursor, count: u32) -> Self {
+        let next = if old.is(Cursor::RECYCLING) {
+            Step::Recycle
+        } else if old.is(Cursor::STARVED) {
+            Step::Forage
+        } else if old.is_refilling() {
+            Step::Wait
+        } else {
+            // They were the first to draw past the end.
+            Step::Refill
+        };
+        Self::of(Slots::consecutive(old.end(), old.remaining(), count), next)
+    }
+}
