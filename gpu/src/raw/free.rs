@@ -1,5 +1,6 @@
 //! The checked free. Lanes that free neighbouring slots share one atomic.
 
+use super::listing::NO_PAGE;
 use super::pages::Run;
 use super::records::{Cursor, Descriptor};
 use super::slabs::needs_follow_up;
@@ -106,32 +107,46 @@ impl<M: Machine> Core<M> {
             & (previous.wrapping_add(descriptor.slot_size().into()) == address);
         let later_leaders = machine.ballot(lanes, issued & !joins) & !below << 1;
 
-        if !issued {
-            self.free_run(address, descriptor);
-        } else if !joins {
+        let (mut old, mut mask, mut rare) = (0, 0, !issued);
+        if issued & !joins {
             let joined = valid & !below & later_leaders.wrapping_sub(1) & !later_leaders;
-            let mask = bits::run(slot % 64, joined.count_ones());
-            let old = self.mark_freed(self.steady_shape().freed(page, slot / 64), mask);
-            if (old & mask != 0) | needs_follow_up(old, mask) {
-                self.finish_free(address, descriptor, page, old, mask);
-            }
+            mask = bits::run(slot % 64, joined.count_ones());
+            old = self.mark_freed(self.steady_shape().freed(page, slot / 64), mask);
+            rare = (old & mask != 0) | needs_follow_up(old, mask);
         }
-        machine.converge(lanes);
+        if machine.ballot(lanes, rare) != 0 {
+            let page = if issued { page } else { NO_PAGE };
+            self.finish_free(lanes, address, descriptor, page, old, mask);
+        }
     }
 
-    /// The rare part of freeing the slots of `mask`, the first of which is at `address`.
+    /// The rare part of a free by `lanes`. This one has marked `mask` in the slab at `page`, from
+    /// `address` on, or has found no slot there.
     #[inline(never)]
-    fn finish_free(self, address: u64, slab: Descriptor, page: u32, old: u64, mask: u64) {
+    fn finish_free(
+        self,
+        lanes: u32,
+        address: u64,
+        slab: Descriptor,
+        page: u32,
+        old: u64,
+        mask: u64,
+    ) {
         let twice = old & mask;
         if twice != 0 {
             let skipped = (bits::lowest(twice) - bits::lowest(mask)) * slab.slot_size();
             self.record_bad_frees(address + u64::from(skipped), bits::count(twice));
         }
-        self.follow_up(slab, page, old, mask);
+        if page == NO_PAGE {
+            self.free_run(address, slab);
+        } else {
+            self.follow_up(slab, page, old, mask);
+        }
+        self.0.converge(lanes);
     }
 
     /// Frees what is not a slot: a run, or nothing.
-    #[inline(never)]
+    #[inline(always)]
     fn free_run(self, address: u64, descriptor: Descriptor) {
         match self.run_at(address, descriptor) {
             Some(run)

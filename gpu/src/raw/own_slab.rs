@@ -9,15 +9,14 @@ use super::{Core, Shape, policy};
 use crate::platform::{Machine, afresh, bits, rolled};
 
 /// How many places a group tries before it turns to the cursor, and how many of those at home.
-const TRIES: u32 = 5;
-const HOME_TRIES: u32 = 2;
+const TRIES: u32 = 6;
 /// A home is split into this many columns, so that warps which start together seldom collide.
 const COLUMNS: u32 = 4;
 
 impl<M: Machine> Core<M> {
     /// Makes a slab of the group's slots, and returns a cursor that offers them.
     /// Where that is unwise or fails, it draws from the real one.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn draw_own_slab(self, group: Group) -> Cursor {
         let mut tried = 0;
         while tried < TRIES {
@@ -40,15 +39,17 @@ impl<M: Machine> Core<M> {
     fn place_own_slab(self, bin: Bin, bytes: u32, tried: &mut u32) -> Run {
         let shape = self.shape();
         let pages = shape.pages_for(bytes);
-        let survey = self.survey(self.0.noise() & (shape.zones() - 1));
-        let vacancy = self.vacancy(shape, bin.shard(), pages);
-        if *tried < HOME_TRIES && !vacancy.is_empty() {
+        if !policy::is_snug(shape, bytes) {
+            let vacancy = self.vacancy(shape, bin.shard(), pages);
+            if vacancy.is_empty() {
+                *tried = TRIES;
+                return Run::NONE;
+            }
             return self.claim_charged(shape, vacancy);
         }
+        let survey = self.survey(self.0.noise() & (shape.zones() - 1));
         let (used, capacity) = (survey.used(shape), survey.origin.capacity());
-        if !policy::is_snug(shape, bytes)
-            || (policy::prefers_recycling(used, capacity) && self.sample_listing(bin.class()))
-        {
+        if policy::prefers_recycling(used, capacity) && self.sample_listing(bin.class()) {
             *tried = TRIES;
             return Run::NONE;
         }

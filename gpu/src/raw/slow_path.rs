@@ -24,9 +24,23 @@ impl<M: Machine> Core<M> {
         mut bin: Bin,
         lanes: u32,
         mut peers: u32,
-        old: Cursor,
+        mut old: Cursor,
     ) -> u64 {
         let machine = self.0;
+        let (shape, count) = (self.steady_shape(), peers.count_ones());
+        let own = policy::may_take_own_slab(shape, count * bin.class().size());
+        if machine.ballot(lanes, own) != 0 {
+            if own && machine.lane() == last_lane(peers) {
+                old = self.draw_own_slab(Group { bin, count });
+            }
+            old = self.share_draw(lanes, afresh(peers), old);
+            let rank = self.rank(afresh(peers));
+            if machine.ballot(lanes, rank >= old.remaining()) == 0 {
+                return self
+                    .shape()
+                    .slot_offset(bin.class(), old.end(), old.remaining() - rank);
+            }
+        }
         let mut outcome = Outcome::drawn(old, peers.count_ones());
         if outcome.next == Step::Wait && policy::may_borrow(old.end() != 0, peers.count_ones()) {
             (bin, outcome.next) = (bin.neighbour(self.steady_shape()), Step::Draw);
