@@ -119,11 +119,6 @@ pub trait Machine: Words {
 
     /// A hint that is the same for threads that run close together. It may change at any time.
     fn home(self) -> u32;
-    /// A hint that differs between the warps that run side by side at one [`home`](Self::home).
-    #[inline(always)]
-    fn seat(self) -> u32 {
-        0
-    }
     /// Bits that vary between threads and between calls.
     fn noise(self) -> u32;
     /// Lets other threads run, for about this long.

@@ -68,6 +68,19 @@ macro_rules! warp {
     }};
 }
 
+/// Makes the code around it look too long to copy. The compiler does not know that `asm!` holds warp
+/// operations, and a copy in each arm of a branch sends the warp through each in pieces.
+#[inline(always)]
+fn pad() {
+    // SAFETY: no instructions.
+    unsafe {
+        asm!("", options(nomem, nostack));
+        asm!("", options(nomem, nostack));
+        asm!("", options(nomem, nostack));
+        asm!("", options(nomem, nostack));
+    }
+}
+
 impl Words for Native {
     #[inline(always)]
     fn load(self, word: Word) -> u64 {
@@ -213,11 +226,6 @@ impl Machine for Native {
     }
 
     #[inline(always)]
-    fn seat(self) -> u32 {
-        warp!("mov.u32 {0}, %warpid;")
-    }
-
-    #[inline(always)]
     fn noise(self) -> u32 {
         super::bits::scramble(warp!(
             "{{ .reg .u32 sm, lane; mov.u32 {0}, %clock; mov.u32 sm, %smid; mov.u32 lane, %laneid; \
@@ -273,6 +281,7 @@ impl Machine for Native {
 
     #[inline(always)]
     fn ballot(self, lanes: u32, vote: bool) -> u32 {
+        pad();
         warp!(
             "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; vote.sync.ballot.b32 {0}, p, {2}; }}",
             reg32 u32::from(vote), reg32 lanes
@@ -286,15 +295,26 @@ impl Machine for Native {
 
     #[inline(always)]
     fn sync(self, lanes: u32) {
+        pad();
         // SAFETY: every lane in the mask executes it.
         unsafe { asm!("bar.warp.sync {0};", in(reg32) lanes, options(nostack)) };
     }
 
     #[inline(always)]
     fn converge(self, lanes: u32) {
-        // SAFETY: every lane in the mask executes it.
-        unsafe { asm!("bar.warp.sync {0}; // converge", in(reg32) lanes, options(nostack)) };
+        pad();
+        if warp!("activemask.b32 {0}; // converge") != lanes {
+            meet(lanes);
+        }
+        self.sync(lanes);
     }
+}
+
+/// Joins the pieces of `lanes`. Where a kernel has one kind of warp operation in several places, the
+/// assembler has pieces do it together and part again. This kind is in one place only.
+#[inline(never)]
+fn meet(lanes: u32) {
+    warp!("match.all.sync.b32 {0}, 0, {1};", reg32 lanes);
 }
 
 /// A loop's counter, unchanged. The compiler cannot count the loop's trips, so it neither unrolls it

@@ -28,28 +28,20 @@ impl<M: Machine> Core<M> {
         let bin = Bin::new(machine.home() & (shape.shards() - 1), class);
         let lanes = machine.gather(Purpose::Alloc);
         let peers = machine.matching(lanes, bin.0) & machine.same_heap(lanes);
-        let count = peers.count_ones();
+        let (leader, count, slot_size) = (last_lane(peers), peers.count_ones(), class.size());
         let mut old = Cursor::EMPTY;
-        if machine.lane() == last_lane(peers)
-            && !policy::may_take_own_slab(shape, count * class.size())
-        {
+        if (machine.lane() == leader) & !policy::may_take_own_slab(shape, count * slot_size) {
             old = self.draw(Group { bin, count });
         }
-        let old = self.share_draw(lanes, peers, old);
+        // Extends the leader's acquire to its lanes.
+        machine.sync(lanes);
+        let old = Cursor(self.shuffle_word(lanes, old.0, leader));
         let rank = self.rank(peers);
         if machine.ballot(lanes, rank >= old.remaining()) == 0 {
-            shape.slot_offset(class, old.end(), old.remaining() - rank)
+            shape.slot_offset(slot_size, old.end(), old.remaining() - rank)
         } else {
             self.alloc_slowly(size, bin, lanes, peers, old)
         }
-    }
-
-    /// What the leader of `peers` drew.
-    #[inline(always)]
-    pub(super) fn share_draw(self, lanes: u32, peers: u32, old: Cursor) -> Cursor {
-        // Extends the leader's acquire to its lanes.
-        self.0.sync(lanes);
-        Cursor(self.shuffle_word(lanes, old.0, last_lane(peers)))
     }
 
     /// A block of whole pages. Each lane acts for itself.

@@ -59,6 +59,8 @@ pub fn audit(words: impl Words, geometry: Geometry) -> Verdict {
             "every copy of the capacity is right",
         )?;
     }
+    let blank = words.load(layout::NOTHING) == 0;
+    require(blank, None, "nothing lies outside the heap")?;
     let longest_gap = audit.pages()?;
     audit.index()?;
     let offers = audit.cursors()?;

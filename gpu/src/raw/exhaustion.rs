@@ -67,7 +67,7 @@ impl<M: Machine> Core<M> {
             } else {
                 self.shape().zone_of(run.first)
             };
-            self.note_peak(zone, self.charge(zone, run.pages()));
+            self.charge(zone, run.pages());
         }
         run
     }

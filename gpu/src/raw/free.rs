@@ -3,9 +3,9 @@
 use super::listing::NO_PAGE;
 use super::pages::Run;
 use super::records::{Cursor, Descriptor};
-use super::slabs::needs_follow_up;
+use super::slabs::{Freed, HALF};
 use super::{Core, layout};
-use crate::platform::{BASE_ALIGN, Machine, Purpose, bits, exact_quotient, last_lane};
+use crate::platform::{BASE_ALIGN, Machine, Purpose, afresh, exact_quotient, last_lane};
 
 /// What lies at an address, going by its page's descriptor.
 #[derive(Clone, Copy, Debug)]
@@ -29,18 +29,23 @@ impl<M: Machine> Core<M> {
     fn descriptor_at(self, address: u64) -> Descriptor {
         let shape = self.steady_shape();
         let page = self.offset(address) >> shape.page_shift();
-        if page < u64::from(shape.sure_pages()) || page < u64::from(self.capacity()) {
-            Descriptor(self.0.load(shape.descriptor(page as u32)))
-        } else {
-            Descriptor(0)
+        let mut pages = shape.sure_pages();
+        if page >= pages.into() {
+            pages = self.capacity();
         }
+        let word = shape.descriptor((page as u32).min(pages));
+        Descriptor(self.0.load(if page < pages.into() {
+            word
+        } else {
+            layout::NOTHING
+        }))
     }
 
     #[inline(always)]
     fn locate(self, address: u64, descriptor: Descriptor) -> Place {
         let (shape, offset) = (self.steady_shape(), self.offset(address));
         let mut cursor = Cursor::EMPTY;
-        if descriptor.is_slab() & descriptor.has_cursor() {
+        if descriptor.has_cursor() {
             cursor = Cursor(self.0.load(descriptor.bin().cursor()));
         }
         let end = ((offset >> shape.page_shift()) as u32).wrapping_add(descriptor.pages_to_end());
@@ -98,51 +103,52 @@ impl<M: Machine> Core<M> {
         let descriptor = self.descriptor_at(address);
         let Place { page, slot, issued } = self.locate(address, descriptor);
 
-        // A lane joins the one before it if it frees the next slot in the same word. Two lanes with
+        // A lane joins the one before it if it frees the next slot in the same half. Two lanes with
         // one pointer never join, so the word's old bits show that double free like any other.
         let (valid, below) = (machine.ballot(lanes, issued), machine.lanes_below());
         let previous = self.shuffle_word(lanes, address, last_lane(valid & below));
         let joins = (valid & below != 0)
-            & (slot % 64 != 0)
+            & (slot % HALF != 0)
             & (previous.wrapping_add(descriptor.slot_size().into()) == address);
         let later_leaders = machine.ballot(lanes, issued & !joins) & !below << 1;
 
-        let (mut old, mut mask, mut rare) = (0, 0, !issued);
+        let mut freed = Freed {
+            twice: 0,
+            references: 0,
+        };
         if issued & !joins {
             let joined = valid & !below & later_leaders.wrapping_sub(1) & !later_leaders;
-            mask = bits::run(slot % 64, joined.count_ones());
-            old = self.mark_freed(self.steady_shape().freed(page, slot / 64), mask);
-            rare = (old & mask != 0) | needs_follow_up(old, mask);
+            freed = self.free_slots(descriptor, page, slot, joined.count_ones());
         }
-        if machine.ballot(lanes, rare) != 0 {
-            let page = if issued { page } else { NO_PAGE };
-            self.finish_free(lanes, address, descriptor, page, old, mask);
+        // Not waiting for the count until here lets it travel together with the listing.
+        let ends_slab = afresh(freed.references) == 1;
+        if machine.ballot(lanes, !issued | ends_slab | (freed.twice != 0)) != 0 {
+            let ended = if ends_slab { page } else { NO_PAGE };
+            self.finish_free(address, descriptor, issued, freed.twice, ended);
         }
     }
 
-    /// The rare part of a free by `lanes`. This one has marked `mask` in the slab at `page`, from
-    /// `address` on, or has found no slot there.
+    /// The rare part of a free: a run, a bad free, or the end of the slab at page `ended`. All lanes
+    /// call it, or the warp would come back in pieces.
     #[inline(never)]
     fn finish_free(
         self,
-        lanes: u32,
         address: u64,
-        slab: Descriptor,
-        page: u32,
-        old: u64,
-        mask: u64,
+        descriptor: Descriptor,
+        issued: bool,
+        twice: u32,
+        ended: u32,
     ) {
-        let twice = old & mask;
+        if ended != NO_PAGE {
+            self.end_slab(descriptor, ended);
+        }
         if twice != 0 {
-            let skipped = (bits::lowest(twice) - bits::lowest(mask)) * slab.slot_size();
-            self.record_bad_frees(address + u64::from(skipped), bits::count(twice));
+            let skipped = twice.trailing_zeros() * descriptor.slot_size();
+            self.record_bad_frees(address + u64::from(skipped), twice.count_ones());
         }
-        if page == NO_PAGE {
-            self.free_run(address, slab);
-        } else {
-            self.follow_up(slab, page, old, mask);
+        if !issued {
+            self.free_run(address, descriptor);
         }
-        self.0.converge(lanes);
     }
 
     /// Frees what is not a slot: a run, or nothing.

@@ -1,7 +1,6 @@
 //! How a heap of a given size is divided.
 
-use super::records::Origin;
-use super::{Class, layout};
+use super::layout;
 use crate::platform::{BASE_ALIGN, Word, bits};
 
 /// The smallest heap.
@@ -92,10 +91,10 @@ impl Shape {
         u64::from(page) << self.page_shift()
     }
 
-    /// The offset of the slot that starts `back` slots before page `end`.
+    /// The offset of the slot of `size` bytes that starts `back` slots before page `end`.
     #[inline(always)]
-    pub fn slot_offset(self, class: Class, end: u32, back: u32) -> u64 {
-        self.offset(end) - u64::from(back * class.size())
+    pub fn slot_offset(self, size: u32, end: u32, back: u32) -> u64 {
+        self.offset(end) - u64::from(back * size)
     }
 
     /// The length and the alignment, in pages, of a run for a request. The length is more than any
@@ -198,10 +197,10 @@ impl Geometry {
 
     /// The words to write over zeroed metadata to make a heap, and again after growing it.
     pub fn capacity_words(self) -> impl Iterator<Item = (Word, u64)> {
-        let origin = move |zone| Origin::new(self.pages, self.shape.least_depth(zone));
-        self.shape
-            .all_zones()
-            .map(move |zone| (layout::zone_origin(zone), origin(zone).0))
-            .chain([(layout::CAPACITY, self.pages.into()), (layout::NO_RUN, 0)])
+        let copies = self.shape.all_zones().map(layout::zone_origin);
+        let capacity = copies
+            .chain([layout::CAPACITY])
+            .map(move |word| (word, self.pages.into()));
+        capacity.chain([(layout::NO_RUN, 0)])
     }
 }

@@ -27,6 +27,8 @@ pub const NO_RUN: Word = Word(LINE);
 pub const BAD_FREES: Word = Word(LINE + 1);
 /// The address given to the latest bad free.
 pub const LAST_BAD_FREE: Word = Word(LINE + 2);
+/// Always zero: the descriptor of every page that does not exist.
+pub const NOTHING: Word = Word(LINE + 3);
 
 /// Failures are counted in this many places, so that failing threads do not queue on one word.
 pub const FAILURE_STRIPES: u32 = 8;

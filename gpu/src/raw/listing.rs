@@ -3,7 +3,7 @@
 //! A bit may be set for nothing, but is never lost. Whoever frees changes each level with an acquire
 //! before the one above. Whoever clears a bit then takes a conclusive look underneath.
 
-use super::{Class, Core, layout};
+use super::{Class, Core, Shape, layout};
 use crate::platform::{Machine, Op, Order, Stretch, Word, bits};
 
 /// A page that no heap has.
@@ -35,8 +35,8 @@ impl<M: Machine> Core<M> {
 
     /// Makes the freed slots of the slab at `page` findable.
     #[inline(always)]
-    pub(super) fn list(self, class: Class, page: u32) {
-        let word = self.shape().listing(page / 64, class);
+    pub(super) fn list(self, shape: Shape, class: Class, page: u32) {
+        let word = shape.listing(page / 64, class);
         if self
             .0
             .update(word, Op::Or, 1 << (page % 64), Order::Acquire)

@@ -1,7 +1,7 @@
 //! The page map: claiming, returning and finding runs of pages.
 
 use super::{Core, Shape, layout};
-use crate::platform::{Machine, Op, Order, Stretch, bits, rolled};
+use crate::platform::{Machine, Op, Order, Stretch, afresh, bits, rolled};
 
 /// A run of pages to look for.
 #[derive(Clone, Copy, Debug)]
@@ -70,28 +70,35 @@ impl<M: Machine> Core<M> {
     /// Takes all of `run`, which is not empty, or none of it.
     #[inline(always)]
     pub(super) fn claim(self, shape: Shape, run: Run) -> bool {
-        let mut page = run.first;
-        loop {
-            let (word, mask) = (shape.page_map(page / 64), run.mask_from(page));
-            // Acquires what the pages' last owner wrote.
-            let taken = self.0.update(word, Op::Or, mask, Order::Acquire) & mask;
-            if taken != 0 {
-                if taken != mask || page != run.first {
-                    self.0.post(word, Op::And, !(mask ^ taken));
-                    self.clear(Run {
-                        first: run.first,
-                        end: page,
-                    });
-                    // The bits that we held for a moment may have misled a search.
-                    self.advance(page);
-                }
-                return false;
-            }
+        // The first word is outside the loop, since the assembler lets a warp fall apart at any loop
+        // that reads metadata.
+        let (mut page, mut taken) = (run.first, self.claim_word(shape, run, run.first));
+        while taken == 0 && next_group(page) < run.end {
             page = rolled(next_group(page));
-            if page >= run.end {
-                return true;
+            taken = self.claim_word(shape, run, page);
+        }
+        if taken != 0 {
+            let (page, mask) = (afresh(page), run.mask_from(afresh(page)));
+            if taken != mask || page != run.first {
+                self.0
+                    .post(self.shape().page_map(page / 64), Op::And, !(mask ^ taken));
+                self.clear(Run {
+                    first: run.first,
+                    end: page,
+                });
+                // The bits that we held for a moment may have misled a search.
+                self.advance(self.shape(), page);
             }
         }
+        taken == 0
+    }
+
+    /// Sets the bits of `run` in the word of `page`, and returns those that were set already.
+    #[inline(always)]
+    fn claim_word(self, shape: Shape, run: Run, page: u32) -> u64 {
+        let (word, mask) = (shape.page_map(page / 64), run.mask_from(page));
+        // Acquires what the pages' last owner wrote.
+        self.0.update(word, Op::Or, mask, Order::Acquire) & mask
     }
 
     /// Clears the bits of `run`, before anything that this thread does next.
@@ -124,17 +131,14 @@ impl<M: Machine> Core<M> {
         } else {
             self.clear(run);
         }
-        self.advance(run.first);
+        self.advance(shape, run.first);
     }
 
     /// Starts a new generation, because a search could now find `page`.
     #[inline(always)]
-    pub(super) fn advance(self, page: u32) {
-        self.0.post(
-            layout::zone_generation(self.shape().zone_of(page)),
-            Op::Add,
-            1,
-        );
+    pub(super) fn advance(self, shape: Shape, page: u32) {
+        self.0
+            .post(layout::zone_generation(shape.zone_of(page)), Op::Add, 1);
     }
 
     /// The first page from `page` on that is not in a full group.

@@ -40,17 +40,21 @@ pub fn reach(runs: bool, used: u32, share: u32) -> u32 {
     }
 }
 
-/// Whether a group that wants `bytes` in all may take a slab of its own in its shard's home.
+/// Whether a group that wants `bytes` in all may take a slab of its own, with no cursor to queue for.
 #[inline(always)]
 pub fn may_take_own_slab(shape: Shape, bytes: u32) -> bool {
-    bytes > shape.page_bytes() / 2
+    bytes >= shape.page_bytes() - shape.page_bytes() / SNUG_FRACTION
 }
 
-/// Whether such a slab wastes so little that it may lie anywhere.
+/// It does so while slabs take at most this many pages: a loose fit needs a nearly empty heap.
 #[inline(always)]
-pub fn is_snug(shape: Shape, bytes: u32) -> bool {
+pub fn own_slab_ceiling(shape: Shape, bytes: u32, capacity: u32) -> u32 {
     let unused = bytes.wrapping_neg() & (shape.page_bytes() - 1);
-    unused * (SNUG_FRACTION - 1) <= bytes
+    if unused * (SNUG_FRACTION - 1) <= bytes {
+        capacity
+    } else {
+        capacity / 32
+    }
 }
 
 /// Whether a group of `count` tries another shard before it waits for a refill. A small group would

@@ -254,11 +254,6 @@ impl Usage {
 pub struct Origin(pub u64);
 
 impl Origin {
-    /// The origin from which a zone's first ticket points to `depth`.
-    pub fn new(capacity: u32, depth: u32) -> Self {
-        Self(capacity.into()).moved(Usage(0), depth)
-    }
-
     #[inline(always)]
     pub fn capacity(self) -> u32 {
         self.0 as u32

@@ -33,7 +33,7 @@ impl<M: Machine> Core<M> {
             team = self.0.ballot(team, (page != NO_PAGE) & (found.mask == 0));
             if team >> self.0.lane() & 1 == 0 {
                 if unlisted {
-                    self.list(bin.class(), page);
+                    self.list(self.shape(), bin.class(), page);
                 }
                 return found;
             }

@@ -14,15 +14,8 @@ pub const HALF: u32 = 32;
 
 /// The bits that lie past the last of `slots`, in their word.
 #[inline(always)]
-pub fn absent(slots: u32) -> u64 {
+fn absent(slots: u32) -> u64 {
     !(u64::MAX >> (slots.wrapping_neg() % 64))
-}
-
-/// Whether a word had no slot freed: it has nothing set but a run of bits at its top. A word whose
-/// last slots are freed passes too, which only costs a listing.
-#[inline(always)]
-fn was_untouched(old: u64) -> bool {
-    old | old.wrapping_sub(1) == u64::MAX
 }
 
 /// How many halves of a word are all freed.
@@ -31,17 +24,13 @@ pub fn freed_halves(word: u64) -> u32 {
     u32::from(word as u32 == u32::MAX) + u32::from((word >> HALF) as u32 == u32::MAX)
 }
 
-/// Whether freeing `mask`, in a word that held `old`, calls for [`Core::follow_up`].
-#[inline(always)]
-pub fn needs_follow_up(old: u64, mask: u64) -> bool {
-    was_untouched(old) | (freed_halves(old | mask) != freed_halves(old))
-}
-
-/// Whether a half that holds some of `mask` had bits set in `old`.
-#[inline(always)]
-fn shares_a_half(old: u64, mask: u64) -> bool {
-    let both = |shift: u32| ((old >> shift) as u32 != 0) & ((mask >> shift) as u32 != 0);
-    both(0) | both(HALF)
+/// What remains to be done after [`Core::free_slots`].
+#[derive(Clone, Copy, Debug)]
+pub struct Freed {
+    /// The slots that were freed already, counting from the first.
+    pub twice: u32,
+    /// The slab's references before one of them lost its last live slot, or 0 if none did.
+    pub references: u32,
 }
 
 /// One lane's part of the writing that a group does together.
@@ -112,38 +101,50 @@ impl<M: Machine> Core<M> {
 
     /// Marks the slots of `mask` as freed, and returns the word's old bits. A fence comes before.
     #[inline(always)]
-    pub(super) fn mark_freed(self, word: Word, mask: u64) -> u64 {
+    fn mark_freed(self, word: Word, mask: u64) -> u64 {
         // Acquires the word's other frees, and the unlisting of whoever last looked at it.
         self.0.update(word, Op::Or, mask, Order::Acquire)
     }
 
-    /// Lists the slab at `page` if `mask` holds a word's first freed slots, and drops the reference
-    /// of each half whose last it holds.
+    /// Frees `count` slots from `slot` on, all in one half of a word. A fence comes before.
     #[inline(always)]
-    pub(super) fn follow_up(self, slab: Descriptor, page: u32, old: u64, mask: u64) {
-        let (class, completed) = (
-            slab.bin().class(),
-            freed_halves(old | mask) - freed_halves(old),
-        );
-        let ends_slab = (completed != 0) & (slab.slots() <= HALF);
-        let (mut left, mut retired) = (State::NONE, false);
-        if completed != 0 {
-            if shares_a_half(old, mask) && !(ends_slab && old == absent(slab.slots())) {
-                // Passes on what the half's other owners released, to whoever dissolves the slab.
-                self.0.fence();
-            }
-            // A slab's only reference is its last, unless a thread is looking inside.
-            left = State::new(class, slab.slab_pages(), slab.slots(), 1);
-            retired = ends_slab && self.retire(page, left);
-            if !retired {
-                left = self.subtract_references(page, completed);
-            }
+    pub(super) fn free_slots(self, slab: Descriptor, page: u32, slot: u32, count: u32) -> Freed {
+        let (shape, half) = (self.steady_shape(), slot & HALF);
+        let mask = u32::MAX >> (HALF - count) << (slot % HALF);
+        let word = self.mark_freed(shape.freed(page, slot / 64), u64::from(mask) << half);
+        let old = (word >> half) as u32;
+        let first_in_word = word << (slot | 63).saturating_sub(slab.slots() - 1) == 0;
+        let last_in_half = (old | mask == u32::MAX) & (old != u32::MAX);
+        if last_in_half & (old != 0) & !first_in_word {
+            // Passes on what the half's other owners released, to whoever dissolves the slab.
+            self.0.fence();
         }
-        if was_untouched(old) & (mask & !old != 0) & !ends_slab {
-            self.list(class, page);
+        // A slab's only reference is dropped in one step with its retirement.
+        let only = last_in_half & (slab.slots() <= HALF);
+        let mut references = u32::from(only);
+        if last_in_half & !only {
+            references = self.subtract_references(shape, page, 1).references();
         }
-        if retired || self.retire_if_unused(page, left) {
-            self.dissolve(page, left);
+        if first_in_word & !only {
+            self.list(shape, slab.bin().class(), page);
+        }
+        Freed {
+            twice: (old & mask) >> (slot % HALF),
+            references,
+        }
+    }
+
+    /// Dissolves the slab at `page`, whose last slot the caller has freed, unless a thread is looking
+    /// inside. Then the duty is that thread's.
+    #[inline(always)]
+    pub(super) fn end_slab(self, slab: Descriptor, page: u32) {
+        let (class, held) = (slab.bin().class(), u32::from(slab.slots() <= HALF));
+        let state = State::new(class, slab.slab_pages(), slab.slots(), held);
+        let shape = self.steady_shape();
+        let retired = self.retire(shape, page, state)
+            || (held != 0 && self.release(shape, page, 1) != State::NONE);
+        if retired {
+            self.dissolve(shape, page, state);
         }
     }
 
@@ -159,7 +160,7 @@ impl<M: Machine> Core<M> {
             completed += freed_halves(old | mask) - freed_halves(old);
             from = (from | 63) + 1;
         }
-        self.list(class, page);
+        self.list(self.shape(), class, page);
         if completed != 0 {
             // Passes on what the first half's other owners released.
             self.0.fence();
@@ -180,39 +181,44 @@ impl<M: Machine> Core<M> {
     /// The last reference dissolves the slab.
     #[inline(always)]
     pub(super) fn drop_references(self, page: u32, count: u32) {
-        let left = self.subtract_references(page, count);
-        if self.retire_if_unused(page, left) {
-            self.dissolve(page, left);
+        let retired = self.release(self.shape(), page, count);
+        if retired != State::NONE {
+            self.dissolve(self.shape(), page, retired);
         }
     }
 
-    /// Returns the state that is left.
+    /// Returns the state before.
     #[inline(always)]
-    fn subtract_references(self, page: u32, count: u32) -> State {
-        let (word, amount) = (self.shape().state(page), u64::from(count).wrapping_neg());
-        let old = self.0.update(word, Op::Add, amount, Order::Relaxed);
-        State(old.wrapping_add(amount))
+    fn subtract_references(self, shape: Shape, page: u32, count: u32) -> State {
+        let amount = u64::from(count).wrapping_neg();
+        State(
+            self.0
+                .update(shape.state(page), Op::Add, amount, Order::Relaxed),
+        )
     }
 
-    /// Retires a slab that was `left` with no references. If another thread takes one first, the
-    /// duty is its own.
+    /// Drops references. If they were a slab's last, retires it and returns its state.
     #[inline(always)]
-    fn retire_if_unused(self, page: u32, left: State) -> bool {
-        left.references() == 0 && left != State::NONE && self.retire(page, left)
+    fn release(self, shape: Shape, page: u32, count: u32) -> State {
+        let left = State(self.subtract_references(shape, page, count).0 - u64::from(count));
+        // If another thread takes a reference first, the duty is its own.
+        if left.references() == 0 && left != State::NONE && self.retire(shape, page, left) {
+            left
+        } else {
+            State::NONE
+        }
     }
 
     /// Takes the slab at `page` out of all reach, if it is still in `state`.
     #[inline(always)]
-    fn retire(self, page: u32, state: State) -> bool {
-        self.0
-            .replace(self.shape().state(page), state.0, State::NONE.0)
-            == state.0
+    fn retire(self, shape: Shape, page: u32, state: State) -> bool {
+        self.0.replace(shape.state(page), state.0, State::NONE.0) == state.0
     }
 
     /// Gives back the pages of a slab that was retired in `state`.
     #[inline(always)]
-    fn dissolve(self, page: u32, state: State) {
-        let (shape, run) = (self.shape(), Run::new(page, state.pages()));
+    fn dissolve(self, shape: Shape, page: u32, state: State) {
+        let run = Run::new(page, state.pages());
         self.0.post(
             shape.listing(page / 64, state.class()),
             Op::And,

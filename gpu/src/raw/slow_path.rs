@@ -16,42 +16,65 @@ use crate::platform::{Machine, afresh, bits, last_lane};
 const POLL_NANOSECONDS: u32 = 200;
 
 impl<M: Machine> Core<M> {
-    /// Finishes an allocation by `lanes`. This lane's group is `peers`, and drew `old` from `bin`.
+    /// Finishes an allocation by `lanes`. This lane's group is `peers`, and drew `old` from `bin`
+    /// unless it may take a slab of its own.
+    ///
+    /// All of `lanes` must call it. On an H100, lanes that went on to a shuffle while their leader
+    /// was in a call of its own were seen to get wrong values.
     #[inline(never)]
     pub(super) fn alloc_slowly(
         self,
         size: u32,
         mut bin: Bin,
         lanes: u32,
-        mut peers: u32,
+        peers: u32,
         mut old: Cursor,
     ) -> u64 {
-        let machine = self.0;
         let (shape, count) = (self.steady_shape(), peers.count_ones());
-        let own = policy::may_take_own_slab(shape, count * bin.class().size());
-        if machine.ballot(lanes, own) != 0 {
-            if own && machine.lane() == last_lane(peers) {
-                old = self.draw_own_slab(Group { bin, count });
+        let slot_size = bin.class().size();
+        let own = policy::may_take_own_slab(shape, count * slot_size);
+        let borrows = old.is_refilling() & policy::may_borrow(old.end() != 0, count);
+        if borrows {
+            bin = bin.neighbour(shape);
+        }
+        if (own | borrows) & (self.0.lane() == last_lane(peers)) {
+            if own {
+                old = self.make_own_slab(Group { bin, count });
             }
-            old = self.share_draw(lanes, afresh(peers), old);
-            let rank = self.rank(afresh(peers));
-            if machine.ballot(lanes, rank >= old.remaining()) == 0 {
-                return self
-                    .shape()
-                    .slot_offset(bin.class(), old.end(), old.remaining() - rank);
+            if borrows | (old == Cursor::EMPTY) {
+                old = self.draw(Group { bin, count });
             }
         }
-        let mut outcome = Outcome::drawn(old, peers.count_ones());
-        if outcome.next == Step::Wait && policy::may_borrow(old.end() != 0, peers.count_ones()) {
-            (bin, outcome.next) = (bin.neighbour(self.steady_shape()), Step::Draw);
+        // Extends the leader's acquire, and the slab that it made, to its lanes.
+        self.0.converge(lanes);
+        let old = Cursor(self.shuffle_word(lanes, old.0, last_lane(peers)));
+        let rank = self.rank(peers);
+        if self.0.ballot(lanes, rank >= old.remaining()) == 0 {
+            return shape.slot_offset(slot_size, old.end(), old.remaining() - rank);
         }
+        self.take_steps(size, bin, lanes, peers, Outcome::drawn(old, count))
+    }
+
+    /// Goes on from `outcome` until every one of `lanes` has a slot or has failed.
+    #[inline(always)]
+    fn take_steps(
+        self,
+        size: u32,
+        bin: Bin,
+        lanes: u32,
+        mut peers: u32,
+        mut outcome: Outcome,
+    ) -> u64 {
+        let machine = self.0;
         let mut offset = FAILED;
         loop {
             let (Outcome { slots, .. }, rank) = (outcome, self.rank(peers));
             let (mut step, found) = (outcome.next, slots.mask.count_ones());
             if rank < found {
                 let back = slots.back - bits::nth(slots.mask, rank);
-                offset = self.shape().slot_offset(bin.class(), slots.end, back);
+                offset = self
+                    .shape()
+                    .slot_offset(bin.class().size(), slots.end, back);
                 step = Step::Done;
             } else if step.seeks_freed_slots() && found != 0 {
                 // Where freed slots are scattered, smaller groups find them side by side.

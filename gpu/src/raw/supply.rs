@@ -139,7 +139,7 @@ impl<M: Machine> Core<M> {
             .update(group.bin.cursor(), Op::Swap, offer.0, Order::Release);
         // A search could now get these pages back from the cursor.
         self.0.fence();
-        self.advance(run.first);
+        self.advance(self.shape(), run.first);
     }
 
     /// Ends a refill by closing the cursor.

@@ -4,8 +4,6 @@
 //! pages after the last one's, and starts over when they get too far ahead of what is in use. Zones
 //! of slabs interleave in stripes, and threads pick one at random, so all advance together. Only the
 //! page map says who owns a page.
-//!
-//! A zone's first pages are the homes of its eight shards, which tickets pass over.
 
 use super::layout::{self, RUN_ZONE};
 use super::pages::{Run, Wanted};
@@ -37,29 +35,6 @@ impl Shape {
     #[inline(always)]
     pub fn zone_of(self, page: u32) -> u32 {
         (page / STRIPE) & (self.zones() - 1)
-    }
-
-    /// The pages in each shard's home. All homes together are at most a sixteenth of the heap.
-    #[inline(always)]
-    fn home_pages(self) -> u32 {
-        (self.sure_pages() >> (4 + self.shard_shift())).min(64)
-    }
-
-    /// Where a shard's groups look first for slabs of their own. It lies in one word of the map.
-    #[inline(always)]
-    pub fn home(self, shard: u32) -> Run {
-        let pages = self.home_pages();
-        Run::new(shard / 8 * STRIPE + shard % 8 * pages, pages)
-    }
-
-    /// How far into `zone` its tickets start.
-    #[inline(always)]
-    pub fn least_depth(self, zone: u32) -> u32 {
-        if zone == RUN_ZONE {
-            0
-        } else {
-            self.home_pages() << self.shard_shift().min(3)
-        }
     }
 
     /// The logarithm of how many zones share the heap with `zone`.
@@ -108,27 +83,12 @@ impl<M: Machine> Core<M> {
         }
     }
 
-    /// Counts pages that are claimed without a ticket. Returns the zone's new count.
+    /// Counts a run that was claimed without a ticket.
     #[inline(always)]
-    pub(super) fn charge(self, zone: u32, pages: u32) -> u32 {
+    pub(super) fn charge(self, zone: u32, pages: u32) {
         let word = layout::zone_usage(zone);
         let before = Usage(self.0.update(word, Op::Add, pages.into(), Order::Relaxed));
-        before.pages().wrapping_add(pages)
-    }
-
-    /// Claims and charges `run` for a slab, if it is free.
-    #[inline(always)]
-    pub(super) fn claim_charged(self, shape: Shape, run: Run) -> Run {
-        let zone = shape.zone_of(run.first);
-        // Charging first lets the two atomics travel together.
-        let charged = self.charge(zone, run.pages());
-        if self.claim(shape, run) {
-            self.note_peak(zone, charged);
-            run
-        } else {
-            self.refund(zone, run.pages());
-            Run::NONE
-        }
+        self.note_peak(zone, before.pages().wrapping_add(pages));
     }
 
     #[inline(always)]
@@ -138,7 +98,7 @@ impl<M: Machine> Core<M> {
     }
 
     #[inline(always)]
-    pub(super) fn note_peak(self, zone: u32, pages: u32) {
+    fn note_peak(self, zone: u32, pages: u32) {
         self.0.post(layout::zone_peak(zone), Op::Max, pages.into());
     }
 
@@ -207,8 +167,7 @@ impl<M: Machine> Core<M> {
             .place(shape, usage.pages() / 2, 1)
             .min(origin.capacity() - 1);
         let packed = self.0.load(shape.page_map(middle / 64)) >> (middle % 64) & 1 == 1;
-        let depth = if packed { usage.pages() } else { 0 };
-        let new = origin.moved(usage, depth.max(shape.least_depth(zone)));
+        let new = origin.moved(usage, if packed { usage.pages() } else { 0 });
         match self.0.replace(layout::zone_origin(zone), origin.0, new.0) {
             seen if seen == origin.0 => new,
             seen => Origin(seen),
