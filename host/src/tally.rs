@@ -111,10 +111,8 @@ impl<M: Memory> Managed<M> {
             return Ok(());
         }
         faults.incidents = self.incidents();
+        tally.suggested_bytes = self.suggested_bytes(tally, header);
         tally.catch_up(header);
-        tally.suggested_bytes = tally
-            .suggested_bytes
-            .max(faults.suggested_bytes.unwrap_or(0));
         self.clear_beacon();
         let stale = note_words().filter(|&word| header.load(word) != 0);
         self.memory
@@ -123,6 +121,12 @@ impl<M: Memory> Managed<M> {
             faults = faults.without_failures();
         }
         faults.into_result()
+    }
+
+    /// The largest size that any failure has called for, told or not, or 0.
+    pub(crate) fn suggested_bytes(&self, tally: &Tally, header: &[u64]) -> u64 {
+        let untold = self.new_faults(tally, header).suggested_bytes;
+        tally.suggested_bytes.max(untold.unwrap_or(0))
     }
 
     pub(crate) fn new_faults(&self, tally: &Tally, header: &[u64]) -> Faults {

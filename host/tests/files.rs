@@ -11,7 +11,8 @@ use warpheap::SliceHandle;
 use warpheap_host::{CpuHeap, Error, FileFault, HostHeap};
 
 /// The places that docs/saving.md gives.
-const HEADER: Range<usize> = 0..80;
+const HEADER: Range<usize> = 0..88;
+const SHAPE_AND_PAGES: Range<usize> = 32..48;
 const METADATA_BYTES: Range<usize> = 48..56;
 
 /// A file of a heap with slabs, runs, holes and a fault.
@@ -116,12 +117,9 @@ fn a_whole_file_gives_the_same_heap_without_its_old_errors() {
     let saved = Saved::new();
     let restored = saved.restore(&saved.bytes).unwrap();
     restored.check().unwrap();
-    let (before, after) = (saved.heap.report(), restored.report());
-    assert_eq!((after.failed, after.largest_failed), (1, 5 << 20));
-    assert_eq!(
-        (&after.classes, after.peak_bytes),
-        (&before.classes, before.peak_bytes)
-    );
+    let report = restored.report();
+    assert_eq!((report.failed, report.largest_failed), (1, 5 << 20));
+    assert_eq!(report, saved.heap.report());
     for list in &saved.lists {
         // SAFETY: the lists are allocated in both heaps, and nothing writes to them.
         assert_eq!(unsafe { list.get(restored.heap()).unwrap() }, unsafe {
@@ -129,6 +127,16 @@ fn a_whole_file_gives_the_same_heap_without_its_old_errors() {
         });
     }
     assert_usable(&restored);
+}
+
+#[test]
+fn a_failure_that_no_check_has_seen_still_sets_the_recommended_size() {
+    let mut saved = Saved::new();
+    assert!(saved.heap.heap().slice_uninit::<u8>(50 << 20).is_none());
+    saved.heap.save(saved.path()).unwrap();
+    let report = CpuHeap::restore(saved.path()).unwrap().report();
+    assert!(report.recommended_bytes > 50 << 20);
+    assert_eq!(report, saved.heap.report());
 }
 
 #[test]
@@ -197,6 +205,16 @@ fn a_forged_header_is_refused_or_harmless() {
         if let Ok(heap) = saved.restore(&saved.forged(HEADER, byte, bit)) {
             assert_usable(&heap);
         }
+    }
+}
+
+/// The core trusts its geometry, so a file may only confirm the one that follows from its sizes.
+#[test]
+fn a_file_cannot_choose_its_shape_or_its_pages() {
+    let saved = Saved::new();
+    for (byte, bit) in SHAPE_AND_PAGES.flat_map(|byte| (0..8).map(move |bit| (byte, bit))) {
+        let fault = saved.restore(&saved.forged(HEADER, byte, bit)).unwrap_err();
+        assert!(matches!(fault, FileFault::Version), "{fault}");
     }
 }
 

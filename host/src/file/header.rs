@@ -62,6 +62,8 @@ pub struct Header {
     /// The range of sizes that have failed, of which the metadata knows only the latest.
     pub smallest_failed: u64,
     pub largest_failed: u64,
+    /// The heap size that those failures call for, which the metadata cannot tell either.
+    pub suggested_bytes: u64,
 }
 
 impl Header {

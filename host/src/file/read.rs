@@ -51,6 +51,7 @@ pub(crate) fn restore<M: Memory>(
     let mut tally = heap.tally();
     tally.catch_up(&metadata);
     (tally.seen.smallest, tally.seen.largest) = (header.smallest_failed, header.largest_failed);
+    tally.suggested_bytes = header.suggested_bytes;
     drop(tally);
     Ok(heap)
 }

@@ -15,7 +15,8 @@ use warpheap::raw::Faults;
 pub(crate) fn save<M: Memory>(heap: &mut Managed<M>, path: &Path) -> Result<()> {
     let metadata = heap.sound_metadata()?;
     let spans = held_spans(&metadata, heap.geometry);
-    let faults = heap.tally().with_earlier_sizes(Faults::read(&metadata[..]));
+    let tally = heap.tally().clone();
+    let faults = tally.with_earlier_sizes(Faults::read(&metadata[..]));
     let [shape, pages, metadata_bytes] = Header::figures(heap.geometry);
     let header = Header {
         signature: Signature::OURS,
@@ -27,6 +28,7 @@ pub(crate) fn save<M: Memory>(heap: &mut Managed<M>, path: &Path) -> Result<()> 
         content_bytes: total_len(&spans) as u64,
         smallest_failed: faults.smallest,
         largest_failed: faults.largest,
+        suggested_bytes: heap.suggested_bytes(&tally, &metadata),
     };
 
     let failed = |cause| Error::Save {

@@ -105,10 +105,6 @@ impl<M: Memory> Managed<M> {
         let total = |figure: fn(&ClassUse) -> u64| classes.iter().map(figure).sum();
 
         let faults = tally.with_earlier_sizes(raw::Faults::read(&header[..]));
-        let suggested = self
-            .new_faults(&tally, &header)
-            .suggested_bytes
-            .unwrap_or(0);
         let peak_bytes = peak_bytes(&header, self.geometry);
         Ok(Report {
             heap_bytes: self.bytes,
@@ -129,9 +125,7 @@ impl<M: Memory> Managed<M> {
             writes_after_free: header.load(debug::WRITES_AFTER_FREE),
             debug_bytes: kept.iter().sum(),
             bad_frees: faults.bad_frees,
-            recommended_bytes: size_to_hold(peak_bytes)
-                .max(suggested)
-                .max(tally.suggested_bytes),
+            recommended_bytes: size_to_hold(peak_bytes).max(self.suggested_bytes(&tally, &header)),
             classes,
         })
     }
