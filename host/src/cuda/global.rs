@@ -25,9 +25,20 @@ pub(super) fn explain<T>(slot: Option<&GlobalSlot>, waited: Result<T>) -> Result
     }
 }
 
+/// PTX and cubins spell out their symbols, but a fatbin may be compressed.
+fn may_have_slot(image: &[u8]) -> bool {
+    let symbol = GlobalHeap::SYMBOL.as_bytes();
+    let is_plain = image.starts_with(b"\x7fELF") || str::from_utf8(image).is_ok();
+    !is_plain || image.windows(symbol.len()).any(|bytes| bytes == symbol)
+}
+
 impl Module {
     /// Gives a module that has the global allocator a place to say that it found no heap.
-    pub(super) fn with_global_slot(mut self) -> Result<Self> {
+    pub(super) fn with_global_slot(mut self, image: &[u8]) -> Result<Self> {
+        // compute-sanitizer reports a failed look-up as an error.
+        if !may_have_slot(image) {
+            return Ok(self);
+        }
         match self.global(GlobalHeap::SYMBOL) {
             Err(Error::NoGlobal { .. }) => return Ok(self),
             found => found?,
@@ -118,5 +129,22 @@ impl Drop for Attached<'_> {
         if let Ok(slot) = self.module.slot() {
             slot.taken.store(false, Ordering::Release);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_image_that_surely_lacks_the_slot_is_not_asked() {
+        for plain in [&b".target sm_75\n"[..], b"\x7fELF\xff"] {
+            assert!(!may_have_slot(plain));
+            assert!(may_have_slot(
+                &[plain, GlobalHeap::SYMBOL.as_bytes()].concat()
+            ));
+        }
+        let fatbin = 0xba55_ed50u32.to_le_bytes();
+        assert!(may_have_slot(&fatbin));
     }
 }

@@ -38,25 +38,35 @@ impl<'m> Kernel<'m> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn from_cust(function: &cust::function::Function<'m>, name: &str) -> Result<Self> {
+        let function = Object(function.to_raw().cast());
         // SAFETY: `cust` keeps the function's module loaded for `'m`.
-        unsafe { Self::from_raw(&Gpu::current()?, Object(function.to_raw().cast()), name) }
+        unsafe { Self::from_raw(&Gpu::current()?, function, name, None) }
     }
 
+    /// Without a `count` of parameters, the driver is asked for one more until it refuses, which
+    /// compute-sanitizer reports as an error.
+    ///
     /// # Safety
     /// `function` must be a `CUfunction` that lives for `'m`.
-    pub(super) unsafe fn from_raw(gpu: &Gpu, function: Object, name: &str) -> Result<Self> {
+    pub(super) unsafe fn from_raw(
+        gpu: &Gpu,
+        function: Object,
+        name: &str,
+        count: Option<usize>,
+    ) -> Result<Self> {
         let driver = gpu.enter()?;
         let parameters = driver.cuFuncGetParamInfo.and_then(|parameter_info| {
             let mut sizes = Vec::new();
-            loop {
+            while Some(sizes.len()) != count {
                 let (mut offset, mut size) = (0, 0);
                 // SAFETY: the function is live, and the call writes two sizes.
                 match unsafe { parameter_info(function, sizes.len(), &mut offset, &mut size) } {
                     0 => sizes.push(size),
-                    code::INVALID_VALUE => return Some(sizes),
+                    code::INVALID_VALUE => break,
                     _ => return None,
                 }
             }
+            Some(sizes)
         });
         Ok(Self {
             gpu: gpu.clone(),

@@ -21,7 +21,8 @@ const JIT_ERROR_LOG_BYTES: u32 = 6;
 pub struct Module {
     gpu: Gpu,
     module: Object,
-    kernels: Vec<String>,
+    /// Each kernel's name and number of parameters, if the module came as PTX.
+    kernels: Vec<(String, usize)>,
     pub(super) global_slot: Option<GlobalSlot>,
 }
 
@@ -83,10 +84,10 @@ impl Module {
             Ok(()) => Self {
                 gpu: gpu.clone(),
                 module,
-                kernels: ptx::kernel_names(ptx),
+                kernels: ptx::kernels(ptx),
                 global_slot: None,
             }
-            .with_global_slot(),
+            .with_global_slot(image),
             Err(Error::Driver {
                 code: code::UNSUPPORTED_PTX_VERSION,
                 ..
@@ -107,11 +108,13 @@ impl Module {
     pub fn kernel(&self, name: &str) -> Result<Kernel<'_>> {
         let missing = || Error::NoKernel {
             name: name.to_owned(),
-            available: self.kernels.clone(),
+            available: self.kernels.iter().map(|(name, _)| name.clone()).collect(),
         };
         let symbol = CString::new(name).map_err(|_| missing())?;
         let driver = self.gpu.enter()?;
         let mut function = Object::NULL;
+        let listed = self.kernels.iter().find(|(listed, _)| listed == name);
+        let parameters = listed.map(|&(_, count)| count);
         // SAFETY: the module is loaded and the name ends in NUL.
         match unsafe {
             call!(
@@ -120,7 +123,7 @@ impl Module {
             )
         } {
             // SAFETY: the function lives until the module is dropped.
-            Ok(()) => unsafe { Kernel::from_raw(&self.gpu, function, name) }
+            Ok(()) => unsafe { Kernel::from_raw(&self.gpu, function, name, parameters) }
                 .map(|kernel| kernel.with_global_slot(self.global_slot.as_ref())),
             Err(Error::Driver {
                 code: code::NOT_FOUND | code::INVALID_VALUE,

@@ -1,4 +1,4 @@
-//! What can be told from PTX text, to explain why it does not load.
+//! What can be told from PTX text without asking the driver.
 
 use crate::{Error, Result};
 use std::ffi::CString;
@@ -13,8 +13,24 @@ pub(super) fn source(ptx: &str) -> Result<CString> {
     CString::new(ptx.trim_start_matches('\u{feff}').trim_end_matches('\0')).map_err(|_| not_ptx())
 }
 
-pub(super) fn kernel_names(ptx: &str) -> Vec<String> {
-    operands(ptx, ".entry").map(str::to_owned).collect()
+/// The name of each kernel, and how many parameters it has.
+pub(super) fn kernels(ptx: &str) -> Vec<(String, usize)> {
+    let (mut kernels, mut lines) = (Vec::new(), ptx.lines().map(without_comment));
+    while let Some(first) = lines.next() {
+        let Some(name) = operands(first, ".entry").next() else {
+            continue;
+        };
+        let mut parameters = 0;
+        for line in std::iter::once(first).chain(&mut lines) {
+            let signature = line.split(['{', ';']).next().unwrap_or(line);
+            parameters += signature.matches(".param").count();
+            if signature != line {
+                break;
+            }
+        }
+        kernels.push((name.to_owned(), parameters));
+    }
+    kernels
 }
 
 /// The error for PTX that a card of this compute capability refused with this log.
@@ -43,12 +59,15 @@ fn operands<'p>(ptx: &'p str, directive: &'p str) -> impl Iterator<Item = &'p st
     ptx.lines()
         .filter(move |line| line.contains(directive))
         .filter_map(move |line| {
-            let code = line.split("//").next()?;
-            let words = code
+            let words = without_comment(line)
                 .split([' ', '\t', ',', '('])
                 .filter(|word| !word.is_empty());
             words.skip_while(|&word| word != directive).nth(1)
         })
+}
+
+fn without_comment(line: &str) -> &str {
+    line.split("//").next().unwrap_or(line)
 }
 
 #[cfg(test)]
@@ -56,9 +75,7 @@ mod tests {
     use super::*;
 
     fn module(target: &str) -> String {
-        format!(
-            ".version 8.7\r\n.target {target}, debug\r\n// .entry old(\n.visible .entry a(\n.entry b()\n"
-        )
+        format!(".version 8.7\r\n.target {target}, debug\r\n// .entry old(\n.entry a()\n{{}}\n")
     }
 
     #[test]
@@ -86,8 +103,19 @@ mod tests {
     }
 
     #[test]
-    fn kernels_are_listed_without_comments() {
-        assert_eq!(kernel_names(&module("sm_75")), ["a", "b"]);
+    fn kernels_are_listed_with_their_own_parameters() {
+        let more = ".func (.param .b32 out) helper(.param .b32 x);
+            .visible .entry b( // .param {
+                .param .u64 .ptr .align 1 b_param_0,
+                .param .align 8 .b8 b_param_1[16]
+            )
+            .maxntid 256, 1, 1
+            { .param .b32 argument;
+                ld.param.u64 %rd1, [b_param_0];
+            }
+            .entry c(.param .u32 x) { ld.param.u32 %r1, [x]; }";
+        let expected = [("a", 0), ("b", 2), ("c", 1)].map(|(name, count)| (name.to_owned(), count));
+        assert_eq!(kernels(&(module("sm_75") + more)), expected);
     }
 
     #[test]
