@@ -48,7 +48,7 @@ pub fn pack(
         let ptx = target.build(module, &out.join("ptx"))?;
         let usage = ptxas::assemble(&ptx, &target.arch)?;
         if module == "bench"
-            && let Err(excess) = ptxas::check_fixed_kernel(&usage)
+            && let Err(excess) = ptxas::check_fixed_kernel(&usage, target.backend)
         {
             eprintln!("warning: {excess}");
         }

@@ -1,7 +1,7 @@
 //! Assembling PTX, and what each kernel then needs.
 
-use crate::{shell, tools};
-use anyhow::{Result, ensure};
+use crate::{kernels::Backend, shell, tools};
+use anyhow::{Context, Result, ensure};
 use std::{fmt, path::Path};
 use xshell::cmd;
 
@@ -49,16 +49,16 @@ pub fn assemble(ptx: &Path, arch: &str) -> Result<Vec<Usage>> {
     Ok(parse(&log))
 }
 
-/// Prints what the benchmark's `fixed` kernel needs, and fails if that is too much.
-pub fn check_fixed_kernel(kernels: &[Usage]) -> Result<()> {
+/// Prints what the benchmark's `fixed` kernel needs, and fails if that is too much. The limit on
+/// registers is for the upstream build, which the allocator is tuned for.
+pub fn check_fixed_kernel(kernels: &[Usage], backend: Backend) -> Result<()> {
     let fixed = kernels.iter().find(|kernel| kernel.name == "fixed");
-    let Some(fixed) = fixed else {
-        anyhow::bail!("ptxas reported no kernel named `fixed`")
-    };
+    let fixed = fixed.context("ptxas reported no kernel named `fixed`")?;
     eprintln!("{fixed}");
+    ensure!(fixed.spill_bytes == 0, "`fixed` must not spill");
     ensure!(
-        fixed.registers <= FIXED_KERNEL_REGISTERS && fixed.spill_bytes == 0,
-        "`fixed` must need at most {FIXED_KERNEL_REGISTERS} registers, and not spill"
+        fixed.registers <= FIXED_KERNEL_REGISTERS || backend == Backend::RustCuda,
+        "`fixed` must need at most {FIXED_KERNEL_REGISTERS} registers"
     );
     Ok(())
 }
@@ -98,10 +98,14 @@ ptxas info    : Function properties for refill
     }
 
     #[test]
-    fn too_many_registers_or_any_spill_fails() {
-        assert!(check_fixed_kernel(&parse(&log(40, 0))).is_ok());
-        assert!(check_fixed_kernel(&parse(&log(41, 0))).is_err());
-        assert!(check_fixed_kernel(&parse(&log(32, 4))).is_err());
-        assert!(check_fixed_kernel(&parse("")).is_err());
+    fn any_spill_fails_and_so_do_too_many_registers_upstream() {
+        let passes = |log: &str| {
+            [Backend::Upstream, Backend::RustCuda]
+                .map(|backend| check_fixed_kernel(&parse(log), backend).is_ok())
+        };
+        assert_eq!(passes(&log(40, 0)), [true, true]);
+        assert_eq!(passes(&log(41, 0)), [false, true]);
+        assert_eq!(passes(&log(32, 4)), [false, false]);
+        assert_eq!(passes(""), [false, false]);
     }
 }

@@ -90,7 +90,7 @@ fn check_ptx(backend: Backend, module: &str) -> Result<()> {
         for &arch in assembled_for {
             let usage = ptxas::assemble(&ptx, arch)?;
             if module == "bench" && arch == NEWEST_ARCH {
-                ptxas::check_fixed_kernel(&usage)?;
+                ptxas::check_fixed_kernel(&usage, backend)?;
             }
         }
     }
