@@ -1,7 +1,9 @@
 //! Saved heaps: whole, damaged, cut short and forged.
 
+mod common;
+
+use common::for_all;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use std::alloc::Layout;
 use std::fs;
 use std::ops::Range;
@@ -69,19 +71,6 @@ impl Saved {
         bytes[section.end..][..4].copy_from_slice(&checksum.to_le_bytes());
         bytes
     }
-}
-
-fn for_all<S: Strategy>(strategy: S, test: impl Fn(S::Value)) {
-    let seeded = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
-    let config = Config {
-        failure_persistence: None,
-        ..Config::default()
-    };
-    let outcome = TestRunner::new_with_rng(config, seeded).run(&strategy, |value| {
-        test(value);
-        Ok(())
-    });
-    outcome.unwrap();
 }
 
 /// Fills the heap with blocks of several sizes, none of which may overlap another or leave it.

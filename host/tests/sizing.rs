@@ -2,8 +2,10 @@
 //!
 //! This is what keeps the estimate's margins true to the allocator's policy.
 
+mod common;
+
+use common::for_all;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use std::alloc::Layout;
 use std::sync::Barrier;
 use warpheap::raw::{Fit, Geometry};
@@ -99,29 +101,21 @@ fn kernels() -> impl Strategy<Value = Kernel> {
 
 #[test]
 fn the_answer_suffices_and_is_close() {
-    let seeded = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
-    let config = Config {
-        failure_persistence: None,
-        max_shrink_iters: 20,
-        ..Config::default()
-    };
-    let outcome = TestRunner::new_with_rng(config, seeded).run(&kernels(), |kernel| {
+    for_all(kernels(), |kernel| {
         let bytes = kernel.needs().heap_bytes().unwrap();
-        prop_assert!(kernel.fits_in(bytes), "{} MiB is too little", bytes / MIB);
+        assert!(kernel.fits_in(bytes), "{} MiB is too little", bytes / MIB);
         let tenths = if kernel.frees_whole_pages(bytes / 2) {
             40
         } else {
             13
         };
         let close = bytes <= 64 * MIB || !kernel.fits_in(bytes * 10 / tenths);
-        prop_assert!(
+        assert!(
             close,
             "{} MiB is over {tenths} tenths of enough",
             bytes / MIB
         );
-        Ok(())
     });
-    outcome.unwrap();
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod tally;
 mod test;
 mod tools;
 mod trial;
+mod verify;
 mod workspace;
 
 use anyhow::Result;
@@ -35,7 +36,7 @@ enum Task {
     Test(test::Options),
     /// Check only the format and the lints, for the host and the GPU
     Lint,
-    /// Run the model checker, the warp simulator and the mutants at length
+    /// Run the model checker, the warp simulator, the property tests and the mutants at length
     Verify,
     /// Time warpheap, CUDA's malloc and a bump allocator, and print CSV
     #[command(disable_help_flag = true)]
@@ -113,7 +114,7 @@ fn run(task: Task) -> Result<()> {
         Task::Test(options) => test::run(&options),
         Task::Service => service::write(),
         Task::Lint => lint::run(),
-        Task::Verify => test::verify_at_length(),
+        Task::Verify => verify::run(),
         Task::Cpp(options) => cpp::run(options),
         Task::Trial => trial::run(),
         Task::Chart(options) => chart::draw_all(options),

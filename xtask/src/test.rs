@@ -3,7 +3,7 @@
 use crate::{
     cpp,
     kernels::{self, Backend, NEWEST_ARCH, OLDEST_ARCH, Target},
-    lint, ptx_check, ptxas, root, rust_cuda, service, shell,
+    lint, ptx_check, ptxas, root, rust_cuda, service,
     tally::Tally,
     tools, trial,
     workspace::Workspace,
@@ -118,13 +118,4 @@ fn end_to_end(tally: &mut Tally, workspace: &Workspace, backend: Backend, compil
             .env("WARPHEAP_PTX", ptx)
             .into())
     });
-}
-
-/// `cargo xtask verify`.
-pub fn verify_at_length() -> Result<()> {
-    let sh = shell()?;
-    cmd!(sh, "cargo test --release --package warpheap-verify")
-        .env("WARPHEAP_VERIFY", "long")
-        .run()?;
-    Ok(cmd!(sh, "cargo run --package warpheap-verify --bin mutants").run()?)
 }
