@@ -1,19 +1,20 @@
 //! Reads SNAP's text form: two vertex numbers on each line, and comments after `#`.
 
 use anyhow::{Context, bail, ensure};
-use std::{collections::HashMap, io::BufRead};
+use encoding_rs_io::DecodeReaderBytes;
+use std::{
+    collections::HashMap,
+    io::{BufRead, BufReader},
+};
 use warpheap_suite::{Result, kernels::examples::graph::Edge};
 
 /// The edges, with vertices numbered from 0 in the order in which they first appear.
 pub fn read(mut input: impl BufRead) -> Result<Vec<Edge>> {
-    match input.fill_buf()? {
-        [0x1f, 0x8b, ..] => bail!("it is compressed: unpack it with gunzip"),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => bail!("it is UTF-16: save it as UTF-8"),
-        [0xef, 0xbb, 0xbf, ..] => input.consume(3),
-        _ => {}
-    }
+    // SNAP's downloads come this way.
+    let is_gzip = input.fill_buf()?.starts_with(&[0x1f, 0x8b]);
+    ensure!(!is_gzip, "it is compressed: unpack it with gunzip");
     let (mut edges, mut vertices, mut number) = (Vec::new(), HashMap::new(), 0u64);
-    for bytes in input.split(b'\n') {
+    for bytes in BufReader::new(DecodeReaderBytes::new(input)).split(b'\n') {
         let bytes = bytes?;
         // Only comments may hold anything but ASCII, so their encoding does not matter.
         for line in String::from_utf8_lossy(&bytes)
@@ -66,6 +67,7 @@ mod tests {
             &b"# From\tTo\n7\t9\n9\t116374117927631468606\n"[..],
             b"\xef\xbb\xbf7 9\r\n\r\n  9   5 # caf\xe9\r\n",
             b"# old Mac\r7 9\r9 5",
+            b"\xff\xfe7\0\t\x009\0\r\0\n\x009\0\t\x005\0",
         ] {
             assert_eq!(read(text).unwrap(), [[0, 1], [1, 2]]);
         }
@@ -80,7 +82,6 @@ mod tests {
             (b"1 -2\n", "line 1"),
             (b"# nothing\n", "no edges"),
             (b"\x1f\x8b\x08", "gunzip"),
-            (b"\xff\xfe1\0", "UTF-16"),
         ] {
             let error = format!("{:#}", read(text).unwrap_err());
             assert!(error.contains(message), "{error}");
