@@ -31,7 +31,8 @@ pub struct Ptx {
 }
 
 impl Ptx {
-    /// Compiles the library in `crate_dir`, the folder with its `Cargo.toml`.
+    /// Compiles the library in `crate_dir`, the folder with its `Cargo.toml`. See [`Ptx`] for an
+    /// example.
     pub fn new(crate_dir: impl Into<PathBuf>) -> Self {
         Self {
             crate_dir: crate_dir.into(),
@@ -43,24 +44,31 @@ impl Ptx {
     }
 
     /// The oldest GPU that the PTX must run on. The default, `sm_75`, runs on all that are supported.
+    /// See [`Ptx`] for an example.
     pub fn arch(mut self, arch: &str) -> Self {
         self.arch = arch.into();
         self
     }
 
-    /// Turns on one of the kernel crate's features.
+    /// Turns on one of the kernel crate's features. See [`Ptx`] for an example.
     pub fn feature(mut self, name: &str) -> Self {
         self.features.push(name.into());
         self
     }
 
-    /// Where to build. The default is the build script's `OUT_DIR`.
+    /// Where to build. The default is the build script's `OUT_DIR`. See [`Ptx`] for an example.
     pub fn target_dir(mut self, dir: impl Into<PathBuf>) -> Self {
         self.target_dir = Some(dir.into());
         self
     }
 
     /// The compiler. The default is [`Toolchain::find`].
+    ///
+    /// ```no_run
+    /// # use warpheap_build::*;
+    /// Ptx::new("kernels").toolchain(Toolchain::at("gpu-rust")?).build()?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn toolchain(mut self, toolchain: Toolchain) -> Self {
         self.toolchain = Some(toolchain);
         self
@@ -68,6 +76,7 @@ impl Ptx {
 
     /// For build scripts: compiles, puts the PTX file's path in the compile-time environment
     /// variable `name`, and has cargo run the script again when any source of the kernels changes.
+    /// See the [crate] for an example.
     pub fn embed(&self, name: &str) -> Result<(), Error> {
         let built = self.compile()?;
         println!("cargo::rustc-env={name}={}", built.ptx.display());
@@ -78,7 +87,7 @@ impl Ptx {
         Ok(())
     }
 
-    /// Compiles, and returns the path of the PTX file.
+    /// Compiles, and returns the path of the PTX file. See [`Ptx`] for an example.
     pub fn build(&self) -> Result<PathBuf, Error> {
         Ok(self.compile()?.ptx)
     }

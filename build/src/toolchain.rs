@@ -21,9 +21,14 @@ pub struct Toolchain {
 
 impl Toolchain {
     /// The environment variable that names a toolchain other than the one that is running.
+    ///
+    /// ```
+    /// assert_eq!(warpheap_build::Toolchain::VARIABLE, "WARPHEAP_TOOLCHAIN");
+    /// ```
     pub const VARIABLE: &str = "WARPHEAP_TOOLCHAIN";
 
     /// The toolchain in the folder that [`Self::VARIABLE`] names, or else the one that is running.
+    /// See [`Toolchain`] for an example.
     pub fn find() -> Result<Self, Error> {
         match env::var_os(Self::VARIABLE) {
             Some(root) => Self::at(root),
@@ -69,7 +74,7 @@ impl Toolchain {
         }
     }
 
-    /// The folder that holds the toolchain's `bin` and `lib`.
+    /// The folder that holds the toolchain's `bin` and `lib`. See [`Toolchain`] for an example.
     pub fn sysroot(&self) -> &Path {
         &self.sysroot
     }

@@ -5,7 +5,7 @@ use crate::{Faults, FileFault, LastWords};
 use std::path::PathBuf;
 use warpheap::raw::{BASE_ALIGN, MIN_BYTES, Violation};
 
-/// The result of this crate's calls.
+/// The result of this crate's calls. See [`Error`] for an example.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. The message names the cause and the remedy.
