@@ -22,6 +22,7 @@ mod faults;
 mod file;
 mod handles;
 mod host_heap;
+mod last_words;
 mod managed;
 mod memory;
 mod report;
@@ -33,17 +34,18 @@ mod tally;
 pub use arena::{CpuArena, HostArena};
 pub use cpu::{CpuHeap, run_block};
 #[cfg(feature = "cuda")]
-pub use cuda::DeviceArena;
-#[cfg(feature = "cuda")]
-pub use cuda::{Argument, Arguments, Attached, DeviceHeap, Gpu, Kernel, Launch, Module};
+pub use cuda::{
+    Argument, Arguments, Attached, DeviceArena, DeviceHeap, Gpu, Kernel, Launch, Module,
+};
 #[cfg(feature = "cuda")]
 pub use cust;
 pub use debug::{Incident, IncidentKind, Leak, Site};
 pub use error::{Error, Result};
-pub use faults::{Faults, LastWords};
+pub use faults::Faults;
 pub use file::FileFault;
 pub use handles::{ReadHandles, Slices};
 pub use host_heap::HostHeap;
+pub use last_words::LastWords;
 pub use memory::Span;
 pub use report::{ClassUse, Left, MapCell, PageMap, Report};
 pub use sizing::Needs;

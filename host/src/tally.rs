@@ -3,8 +3,7 @@
 use crate::bytes::MIB;
 use crate::managed::Managed;
 use crate::memory::Memory;
-use crate::{Error, Faults, IncidentKind, LastWords, Result};
-use std::sync::atomic::Ordering;
+use crate::{Faults, Result};
 use std::sync::{MutexGuard, PoisonError};
 use warpheap::raw::{self, Geometry, MAX_BYTES, Words, layout};
 use warpheap::{beacon, debug};
@@ -167,34 +166,6 @@ impl<M: Memory> Managed<M> {
             last_bad_free: now.last_bad_free,
             heap_bytes: self.bytes,
             suggested_bytes: (missing > 0 && now.largest < suggested).then_some(suggested),
-        }
-    }
-
-    /// Adds what the beacon knows to the news of a crash.
-    pub(crate) fn explain(&self, error: Error) -> Error {
-        let Error::Crashed { cause, .. } = error else {
-            return error;
-        };
-        let word = |index: usize| self.memory.beacon().0[index].load(Ordering::Acquire);
-        let incidents = self.incidents();
-        let logged = incidents
-            .iter()
-            .find(|incident| incident.kind == IncidentKind::Failed);
-        let noted = (word(beacon::FAILED) != 0).then(|| word(beacon::FAILED_SIZE));
-        let failed_size = noted.or(logged.and_then(|incident| incident.bytes));
-        Error::Crashed {
-            cause,
-            last_words: Box::new(LastWords {
-                failed_size,
-                incidents,
-                heap_bytes: self.bytes,
-            }),
-        }
-    }
-
-    pub(crate) fn clear_beacon(&self) {
-        for word in self.memory.beacon().0 {
-            word.store(0, Ordering::Relaxed);
         }
     }
 }
