@@ -69,6 +69,17 @@ pub struct Table {
     pub sizes: Sizes,
 }
 
+impl Table {
+    /// One slot for each thread.
+    pub fn one_each(threads: u32, sizes: Sizes) -> Self {
+        Self {
+            count: threads,
+            threads,
+            sizes,
+        }
+    }
+}
+
 kernel! {
     /// Marks each slot's block, a warp to a slot, or checks the marks if `write` is 0. Sizes come
     /// from `sized` unless it is empty.

@@ -74,15 +74,12 @@ fn fill(run: &Run<'_>, row: usize, size: u32) -> Result<Row> {
         (step, failed) = (to, counters.read()?[Counters::FAILED]);
     }
     let count = step * threads;
-    run.check_blocks(
-        counters.buf(),
-        slots,
-        Table {
-            count,
-            threads,
-            sizes,
-        },
-    )?;
+    let table = Table {
+        count,
+        threads,
+        sizes,
+    };
+    run.check_blocks(counters.buf(), slots, table)?;
     run.time_on(count, kernels::free_own(slots))?;
 
     let counters = counters.read()?;

@@ -36,15 +36,7 @@ pub(super) fn allocate_then_free(
     run.measure(|Round { check, counters }| {
         let allocating = allocate(counters, slots)?;
         if check {
-            run.check_blocks(
-                counters,
-                slots,
-                Table {
-                    count: threads,
-                    threads,
-                    sizes,
-                },
-            )?;
+            run.check_blocks(counters, slots, Table::one_each(threads, sizes))?;
         }
         Ok([allocating, run.time(kernels::free_own(slots))?])
     })
@@ -117,11 +109,7 @@ pub(super) fn grow(run: &Run<'_>) -> Result<Vec<Row>> {
     run.measure(|Round { check, counters }| {
         let growing = run.time(kernels::grow(counters, slots, sized, 16))?;
         if check {
-            let table = Table {
-                count: threads,
-                threads,
-                sizes: Sizes::only(0),
-            };
+            let table = Table::one_each(threads, Sizes::only(0));
             run.visit_marks(mark_slots(counters, slots, sized, table, 0))?;
         }
         Ok([growing, run.time(kernels::free_other(slots))?])

@@ -174,15 +174,7 @@ fn launch_arena(run: &Run<'_>) -> Result<Vec<Row>> {
         let floor = run.time(lasting::store_only(slots))?;
         let taking = run.time(lasting::arena_take(counters, slots, arena.arg(), sizes))?;
         if check {
-            run.check_blocks(
-                counters,
-                slots,
-                Table {
-                    count: threads,
-                    threads,
-                    sizes,
-                },
-            )?;
+            run.check_blocks(counters, slots, Table::one_each(threads, sizes))?;
         }
         Ok([floor, taking])
     })?;

@@ -14,8 +14,10 @@ use std::{
 };
 use worker::Worker;
 
+/// A test that takes longer than this counts as hung.
+const GPU_TIMEOUT: Duration = Duration::from_secs(30);
 /// CPU tests share their cores with whatever else is running.
-const CPU_PATIENCE: u32 = 10;
+const CPU_TIMEOUT: Duration = Duration::from_secs(300);
 /// A test that takes longer than this has its time printed.
 const SLOW: Duration = Duration::from_secs(1);
 
@@ -53,20 +55,10 @@ pub fn run(Options { mut libtest }: Options) -> Result<()> {
     Ok(())
 }
 
-fn trial(
-    Test {
-        name,
-        alone,
-        timeout,
-        ..
-    }: Test,
-    place: Place,
-    show_output: bool,
-) -> Trial {
-    let timeout = if place == Place::Cpu {
-        timeout * CPU_PATIENCE
-    } else {
-        timeout
+fn trial(Test { name, alone, .. }: Test, place: Place, show_output: bool) -> Trial {
+    let timeout = match place {
+        Place::Cpu => CPU_TIMEOUT,
+        Place::Gpu => GPU_TIMEOUT,
     };
     Trial::test(format!("{}::{name}", place.name()), move || {
         let start = Instant::now();

@@ -1,7 +1,6 @@
 //! One test, and the macros that list tests.
 
 use crate::{Machine, Place, Result};
-use std::time::Duration;
 
 type Body = Box<dyn Fn(&Machine) -> Result<()>>;
 
@@ -13,7 +12,6 @@ pub struct Test {
     pub(super) places: &'static [Place],
     pub(super) alone: bool,
     pub(super) upstream_only: bool,
-    pub(super) timeout: Duration,
 }
 
 impl Test {
@@ -34,7 +32,6 @@ impl Test {
             places: &[Place::Cpu, Place::Gpu],
             alone: false,
             upstream_only: false,
-            timeout: Duration::from_secs(30),
         }
     }
 
@@ -42,14 +39,6 @@ impl Test {
     pub fn on_gpu(self) -> Self {
         Self {
             places: &[Place::Gpu],
-            ..self
-        }
-    }
-
-    /// Runs it only on the CPU.
-    pub fn on_cpu(self) -> Self {
-        Self {
-            places: &[Place::Cpu],
             ..self
         }
     }
@@ -69,14 +58,6 @@ impl Test {
             ..self
         }
     }
-
-    /// How long it may take on the GPU before it counts as hung, if not 30 seconds.
-    pub fn seconds(self, limit: u64) -> Self {
-        Self {
-            timeout: Duration::from_secs(limit),
-            ..self
-        }
-    }
 }
 
 /// The [`Test`] of a function that runs in both places.
@@ -88,14 +69,20 @@ macro_rules! case {
 }
 
 /// The [`Test`] of a function that exists only with the `cuda` feature. Without it, the test is
-/// still named as skipped.
+/// still named as skipped. With `in`, its topic is that module and not the calling one.
 #[macro_export]
 macro_rules! gpu_case {
-    ($function:path) => {{
+    ($function:ident in $topic:ident) => {
+        $crate::gpu_case!(stringify!($topic), $topic::$function)
+    };
+    ($function:path) => {
+        $crate::gpu_case!(module_path!(), $function)
+    };
+    ($topic:expr, $function:path) => {{
         #[cfg(feature = "cuda")]
-        let test = $crate::case!($function);
+        let test = $crate::runner::Test::new($topic, stringify!($function), $function);
         #[cfg(not(feature = "cuda"))]
-        let test = $crate::runner::Test::unbuilt(module_path!(), stringify!($function));
+        let test = $crate::runner::Test::unbuilt($topic, stringify!($function));
         test.on_gpu()
     }};
 }

@@ -13,21 +13,8 @@ mod reports;
 mod saving;
 mod sizing;
 
-use crate::{Result, runner::Test};
+use crate::{Result, gpu_case, runner::Test};
 use warpheap_host::{Error, Faults};
-
-/// The tests of a topic whose file is built only with the `cuda` feature.
-macro_rules! gpu_topic {
-    ($topic:ident: $($name:ident $(.$option:ident())?),* $(,)?) => {
-        [$({
-            #[cfg(feature = "cuda")]
-            let test = Test::new(stringify!($topic), stringify!($name), $topic::$name);
-            #[cfg(not(feature = "cuda"))]
-            let test = Test::unbuilt(stringify!($topic), stringify!($name));
-            test.on_gpu()$(.$option())?
-        }),*]
-    };
-}
 
 pub(super) fn tests() -> Vec<Test> {
     let mut all = Vec::new();
@@ -36,26 +23,26 @@ pub(super) fn tests() -> Vec<Test> {
     all.extend(growth::tests());
     all.extend(saving::tests());
     all.extend(debugging::tests());
-    all.extend(gpu_topic!(launching:
-        a_checked_launch_tells_each_fault_once,
-        an_asynchronous_launch_is_checked_later,
-        a_graph_replays_through_growth,
-        wrong_arguments_and_shapes_are_refused,
-        bad_modules_are_refused,
-        a_launch_grows_the_heap_by_itself,
-    ));
-    all.extend(gpu_topic!(devices:
-        bad_sizes_and_devices_are_refused,
-        dropping_returns_all_memory,
-        a_heap_may_take_the_whole_card,
-        host_threads_do_not_interfere,
-        contexts_do_not_interfere,
-    ));
-    all.extend(gpu_topic!(driver_heap:
-        a_clamp_is_an_error.alone(),
-        a_description_suffices_for_malloc.alone(),
-        a_heap_lives_inside_the_drivers.alone(),
-    ));
+    all.extend([
+        gpu_case!(a_checked_launch_tells_each_fault_once in launching),
+        gpu_case!(an_asynchronous_launch_is_checked_later in launching),
+        gpu_case!(a_graph_replays_through_growth in launching),
+        gpu_case!(wrong_arguments_and_shapes_are_refused in launching),
+        gpu_case!(bad_modules_are_refused in launching),
+        gpu_case!(a_launch_grows_the_heap_by_itself in launching),
+    ]);
+    all.extend([
+        gpu_case!(bad_sizes_and_devices_are_refused in devices),
+        gpu_case!(dropping_returns_all_memory in devices),
+        gpu_case!(a_heap_may_take_the_whole_card in devices),
+        gpu_case!(host_threads_do_not_interfere in devices),
+        gpu_case!(contexts_do_not_interfere in devices),
+    ]);
+    all.extend([
+        gpu_case!(a_clamp_is_an_error in driver_heap).alone(),
+        gpu_case!(a_description_suffices_for_malloc in driver_heap).alone(),
+        gpu_case!(a_heap_lives_inside_the_drivers in driver_heap).alone(),
+    ]);
     all
 }
 
