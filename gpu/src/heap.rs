@@ -130,8 +130,9 @@ impl Heap<'_> {
     /// Resizes a block, keeping its bytes up to the smaller of the two sizes.
     ///
     /// The block stays in place if it has room and would not be more than half empty. On `None` it is
-    /// untouched and still the caller's; shrinking never fails. A pointer that is not a live block
-    /// gives `None`, and counts as a bad free.
+    /// untouched and still the caller's. Shrinking never gives `None`, though a move that finds no
+    /// room counts as a failed allocation. A pointer that is not a live block gives `None`, and counts
+    /// as a bad free.
     ///
     /// # Safety
     ///
