@@ -67,10 +67,9 @@ pub fn first_few(word: u32, count: u32) -> u32 {
     }
 }
 
-/// Spreads every bit of `seed` over the result.
+/// Spreads the low bits of `seed` over the result.
 #[inline(always)]
 pub fn scramble(seed: u32) -> u32 {
     let spread = seed.wrapping_mul(0x9e37_79b1);
-    let spread = (spread ^ spread >> 15).wrapping_mul(0x85eb_ca6b);
-    spread ^ spread >> 14
+    spread ^ spread >> 16
 }

@@ -48,17 +48,24 @@ impl<M: Machine> Core<M> {
         if self.known_full(least) {
             return Run::NONE;
         }
-        let mut run = Run::NONE;
+        let (mut run, mut hopeful) = (Run::NONE, true);
         if aim != Aim::LOOK {
             let zone = if aim.is_block() {
                 RUN_ZONE
             } else {
                 self.any_zone()
             };
-            run = self.claim_nearby(self.survey(zone), aim.wanting(least, most));
+            let survey = self.survey(zone);
+            // Blocks that have been promised all the pages are left to take them. Claims that came
+            // between theirs would leave gaps.
+            hopeful =
+                !aim.is_block() || survey.used(self.shape()) <= survey.origin.capacity() - least;
+            if hopeful {
+                run = self.claim_nearby(survey, aim.wanting(least, most));
+            }
         }
         if run.is_empty() {
-            run = self.search(aim, least, most);
+            run = self.search(aim, least, most, hopeful);
         }
         let aim = Aim(afresh(aim.0));
         if aim != Aim::LOOK && !run.is_empty() {
@@ -121,9 +128,10 @@ impl<M: Machine> Core<M> {
         current
     }
 
-    /// Searches the whole page map, taking back what cursors hold if need be.
+    /// Searches the whole page map, taking back what cursors hold if need be, or at once if it is
+    /// not `hopeful`.
     #[inline(always)]
-    fn search(self, aim: Aim, least: u32, most: u32) -> Run {
+    fn search(self, aim: Aim, least: u32, most: u32, hopeful: bool) -> Run {
         // Runs go to the lowest gap, to keep the rest whole. Slabs come in crowds, which start apart.
         let mut from = if least > 8 {
             0
@@ -131,6 +139,9 @@ impl<M: Machine> Core<M> {
             below(self.0.noise(), self.capacity()) & !63
         };
         let (mut pass, mut generation) = (u32::from(from == 0), 0);
+        if !hopeful {
+            (from, pass) = (self.capacity(), FIRST_SWEEP - 1);
+        }
         loop {
             let within = Run {
                 first: self.past_full_groups(from, pass >= FIRST_SWEEP),

@@ -2,7 +2,7 @@
 
 use super::listing::NO_PAGE;
 use super::pages::Run;
-use super::records::{Cursor, Descriptor};
+use super::records::{Cursor, Descriptor, State};
 use super::slabs::{Freed, HALF};
 use super::{Core, layout};
 use crate::platform::{BASE_ALIGN, Machine, Purpose, afresh, exact_quotient, last_lane};
@@ -62,19 +62,17 @@ impl<M: Machine> Core<M> {
         }
     }
 
-    /// The pages of the live run that starts at `address`.
+    /// The pages of the live run that starts at `address`, if one does.
     #[inline(always)]
-    fn run_at(self, address: u64, descriptor: Descriptor) -> Option<Run> {
-        let (shape, offset) = (self.shape(), self.offset(address));
-        let starts = !descriptor.is_slab()
-            && descriptor.0 != 0
-            && offset as u32 & (shape.page_bytes() - 1) == 0;
-        starts.then(|| {
-            Run::new(
-                (offset >> shape.page_shift()) as u32,
-                descriptor.run_pages(),
-            )
-        })
+    fn run_at(self, address: u64, descriptor: Descriptor) -> Run {
+        let (shape, offset) = (self.steady_shape(), self.offset(address));
+        if descriptor.is_slab() || offset as u32 & (shape.page_bytes() - 1) != 0 {
+            return Run::NONE;
+        }
+        Run::new(
+            (offset >> shape.page_shift()) as u32,
+            descriptor.run_pages(),
+        )
     }
 
     /// The size of the live block at `address`.
@@ -83,9 +81,8 @@ impl<M: Machine> Core<M> {
         let descriptor = self.descriptor_at(address);
         let Place { page, slot, issued } = self.locate(address, descriptor);
         if !issued {
-            return self
-                .run_at(address, descriptor)
-                .map(|run| self.shape().offset(run.pages()));
+            let pages = self.run_at(address, descriptor).pages();
+            return (pages != 0).then(|| self.steady_shape().offset(pages));
         }
         let freed = self.0.load(self.steady_shape().freed(page, slot / 64));
         (freed >> (slot % 64) & 1 == 0).then_some(descriptor.slot_size().into())
@@ -114,56 +111,56 @@ impl<M: Machine> Core<M> {
 
         let mut freed = Freed {
             twice: 0,
-            references: 0,
+            before: State::NONE,
         };
         if issued & !joins {
             let joined = valid & !below & later_leaders.wrapping_sub(1) & !later_leaders;
             freed = self.free_slots(descriptor, page, slot, joined.count_ones());
         }
         // Not waiting for the count until here lets it travel together with the listing.
-        let ends_slab = afresh(freed.references) == 1;
+        let ends_slab = afresh(freed.before.references()) == 1;
         if machine.ballot(lanes, !issued | ends_slab | (freed.twice != 0)) != 0 {
-            let ended = if ends_slab { page } else { NO_PAGE };
-            self.finish_free(address, descriptor, issued, freed.twice, ended);
+            let page = if issued { page } else { NO_PAGE };
+            self.finish_free(address, descriptor, page, freed.twice, freed.before);
         }
     }
 
-    /// The rare part of a free: a run, a bad free, or the end of the slab at page `ended`. All lanes
-    /// call it, or the warp would come back in pieces.
+    /// The rare part of a free: a run, a bad free, or the end of the slab at `page`. All lanes call
+    /// it, or the warp would come back in pieces.
     #[inline(never)]
     fn finish_free(
         self,
         address: u64,
         descriptor: Descriptor,
-        issued: bool,
+        page: u32,
         twice: u32,
-        ended: u32,
+        before: State,
     ) {
-        if ended != NO_PAGE {
-            self.end_slab(descriptor, ended);
+        let shape = self.steady_shape();
+        let (mut run, mut zone) = (Run::NONE, layout::RUN_ZONE);
+        if before.references() == 1 {
+            (run, zone) = (self.end_slab(page, before), shape.zone_of(page));
+        } else if page == NO_PAGE {
+            run = self.end_run(address, descriptor);
         }
         if twice != 0 {
             let skipped = twice.trailing_zeros() * descriptor.slot_size();
             self.record_bad_frees(address + u64::from(skipped), twice.count_ones());
         }
-        if !issued {
-            self.free_run(address, descriptor);
+        if !run.is_empty() {
+            self.surrender(shape, run, zone);
         }
     }
 
-    /// Frees what is not a slot: a run, or nothing.
+    /// The pages of the run at `address`, which is now dead. If there was none, counts a bad free.
     #[inline(always)]
-    fn free_run(self, address: u64, descriptor: Descriptor) {
-        match self.run_at(address, descriptor) {
-            Some(run)
-                if self
-                    .0
-                    .replace(self.shape().descriptor(run.first), descriptor.0, 0)
-                    == descriptor.0 =>
-            {
-                self.surrender(self.shape(), run, layout::RUN_ZONE);
-            }
-            _ => self.record_bad_frees(address, 1),
+    fn end_run(self, address: u64, descriptor: Descriptor) -> Run {
+        let run = self.run_at(address, descriptor);
+        let word = self.steady_shape().descriptor(run.first);
+        if !run.is_empty() && self.0.replace(word, descriptor.0, 0) == descriptor.0 {
+            return run;
         }
+        self.record_bad_frees(address, 1);
+        Run::NONE
     }
 }

@@ -113,9 +113,16 @@ impl Bin {
         self.0 / ROW
     }
 
+    /// The class, for the fast paths.
+    #[inline(always)]
+    pub fn steady_class(self) -> Class {
+        Class(self.0 % ROW)
+    }
+
+    /// The class, such that what is computed from it is computed here and now.
     #[inline(always)]
     pub fn class(self) -> Class {
-        Class(afresh(self.0) % ROW)
+        Self(afresh(self.0)).steady_class()
     }
 
     /// The same class in another shard, if there is one.

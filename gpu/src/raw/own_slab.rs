@@ -4,16 +4,16 @@ use super::layout::Bin;
 use super::pages::Wanted;
 use super::records::{Cursor, Descriptor};
 use super::slabs::Share;
-use super::steps::Group;
-use super::{Core, policy};
+use super::{Class, Core, policy};
 use crate::platform::Machine;
 
 impl<M: Machine> Core<M> {
-    /// Makes a slab of the group's slots, and returns a cursor that offers them. It is empty where
+    /// Makes a slab of `count` slots, and returns a cursor that offers them. It is empty where
     /// that is unwise or fails.
     #[inline(always)]
-    pub(super) fn make_own_slab(self, Group { bin, count }: Group) -> Cursor {
-        let (shape, class) = (self.steady_shape(), bin.class());
+    pub(super) fn make_own_slab(self, class: Class, count: u32) -> Cursor {
+        // The bounds always hold. Knowing them, the compiler drops the code for larger slabs.
+        let (shape, count) = (self.steady_shape(), count.clamp(1, 32));
         let bytes = count * class.size();
         let survey = self.survey(self.0.noise() & (shape.zones() - 1));
         let (used, capacity) = (survey.used(shape), survey.origin.capacity());

@@ -73,9 +73,14 @@ impl<M: Machine> Core<M> {
         // The first word is outside the loop, since the assembler lets a warp fall apart at any loop
         // that reads metadata.
         let (mut page, mut taken) = (run.first, self.claim_word(shape, run, run.first));
-        while taken == 0 && next_group(page) < run.end {
-            page = rolled(next_group(page));
-            taken = self.claim_word(shape, run, page);
+        if (taken == 0) & (next_group(page) < run.end) {
+            loop {
+                page = rolled(next_group(page));
+                taken = self.claim_word(shape, run, page);
+                if (taken != 0) | (next_group(afresh(page)) >= run.end) {
+                    break;
+                }
+            }
         }
         if taken != 0 {
             let (page, mask) = (afresh(page), run.mask_from(afresh(page)));

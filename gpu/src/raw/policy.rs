@@ -1,6 +1,6 @@
 //! How large to make slabs, and when to prefer freed slots. Only speed and waste depend on this.
 
-use super::records::{MAX_SLAB_SLOTS, slots_in};
+use super::records::{MAX_SLAB_PAGES, MAX_SLAB_SLOTS, slots_in};
 use super::{Class, Shape};
 
 /// A cursor's first slab aims to serve this many groups like the one that makes it.
@@ -8,11 +8,12 @@ const FIRST_GROUPS: u32 = 64;
 /// And its later ones this many.
 const LATER_GROUPS: u32 = 512;
 /// The most pages in a cursor's slab.
-const CURSOR_PAGES: u32 = 128;
+const CURSOR_PAGES: u32 = MAX_SLAB_PAGES;
 /// What one class's cursors take on speculation is at most 2^-this of the free pages, unless bold.
 const SPECULATION_SHIFT: u32 = 9;
 /// A cursor's slab gets more pages until the end that holds no slot is at most 1/this of it.
 const TAIL_FRACTION: u32 = 32;
+const TOP_UP_TAIL_FRACTION: u32 = 8;
 /// A group's own slab is snug if it leaves at most 1/this of its pages unused.
 const SNUG_FRACTION: u32 = 16;
 
@@ -26,7 +27,7 @@ pub fn prefers_recycling(used: u32, capacity: u32) -> bool {
 /// Cursors may speculate boldly while slabs take at most this many pages.
 #[inline(always)]
 pub fn bold_ceiling(capacity: u32) -> u32 {
-    capacity / 8
+    capacity / 4
 }
 
 /// How far into its `share` of the heap a zone's tickets may get while `used` pages are in use. A
@@ -73,6 +74,8 @@ pub struct Demand {
     pub waiting: u32,
     /// Whether it has used up a slab before.
     pub proven: bool,
+    /// Whether it was closed, so that the slab only tops up freed slots.
+    pub topping_up: bool,
 }
 
 /// The pages of a cursor's next slab. `spare` is what is left below the [`bold_ceiling`].
@@ -93,10 +96,15 @@ pub fn cursor_slab_pages(shape: Shape, class: Class, demand: Demand, free: u32, 
     };
     let needed = pages_for(demand.waiting.max(demand.count));
     let hoped = pages_for(groups * demand.count + 2 * demand.waiting);
-    let mut pages = hoped.min(needed + budget);
+    // A slab that tops up is small, so that it is soon empty and free for another class.
+    let (mut pages, tail_fraction) = if demand.topping_up {
+        (needed, TOP_UP_TAIL_FRACTION)
+    } else {
+        (hoped.min(needed + budget), TAIL_FRACTION)
+    };
     while pages < limit {
         let bytes = pages << shape.page_shift();
-        if (bytes - slots_in(shape, class, pages) * class.size()) * TAIL_FRACTION <= bytes {
+        if (bytes - slots_in(shape, class, pages) * class.size()) * tail_fraction <= bytes {
             break;
         }
         pages += 1;

@@ -29,7 +29,7 @@ impl Descriptor {
     #[inline(always)]
     pub fn slab(bin: Bin, pages: u32, slots: u32) -> Self {
         let (low, high) = (
-            bin.0 | bin.class().size() << 12,
+            bin.0 | bin.steady_class().size() << 12,
             slots | pages << 16 | pages << 24,
         );
         Self(u64::from(high) << 32 | u64::from(low))
@@ -162,6 +162,8 @@ impl Cursor {
     pub const RECYCLING: Self = Self(Self::CLOSED as u64 | 1 << 30);
     /// Closed, because no pages were to be had.
     pub const STARVED: Self = Self(Self::CLOSED as u64 | 1 << 29);
+    /// Closed no longer for any reason, and being refilled.
+    pub const REOPENED: Self = Self(Self::CLOSED as u64);
     /// Why it is closed. The thread that clears these bits refills it, while others wait.
     pub const REASONS: u64 = 3 << 29;
 
@@ -206,7 +208,7 @@ impl Cursor {
     /// Whether some thread has the duty to refill it.
     #[inline(always)]
     pub fn is_refilling(self) -> bool {
-        self.balance() < 0 || self.end() == Self::CLOSED
+        self.balance() < 0 || self.is(Self::REOPENED)
     }
 
     /// Whether it is closed for the same reason as `closed`.

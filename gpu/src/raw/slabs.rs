@@ -29,8 +29,8 @@ pub fn freed_halves(word: u64) -> u32 {
 pub struct Freed {
     /// The slots that were freed already, counting from the first.
     pub twice: u32,
-    /// The slab's references before one of them lost its last live slot, or 0 if none did.
-    pub references: u32,
+    /// The slab's state before a half lost its last live slot, if one did.
+    pub before: State,
 }
 
 /// One lane's part of the writing that a group does together.
@@ -121,30 +121,38 @@ impl<M: Machine> Core<M> {
         }
         // A slab's only reference is dropped in one step with its retirement.
         let only = last_in_half & (slab.slots() <= HALF);
-        let mut references = u32::from(only);
-        if last_in_half & !only {
-            references = self.subtract_references(shape, page, 1).references();
+        let mut before = State::NONE;
+        if only {
+            before = State::new(
+                slab.bin().steady_class(),
+                slab.slab_pages(),
+                slab.slots(),
+                1,
+            );
+        } else if last_in_half {
+            before = self.subtract_references(shape, page, 1);
         }
         if first_in_word & !only {
-            self.list(shape, slab.bin().class(), page);
+            self.list(shape, slab.bin().steady_class(), page);
         }
         Freed {
             twice: (old & mask) >> (slot % HALF),
-            references,
+            before,
         }
     }
 
-    /// Dissolves the slab at `page`, whose last slot the caller has freed, unless a thread is looking
-    /// inside. Then the duty is that thread's.
+    /// Dissolves the slab at `page`, whose last slot was freed in the state `before`, and returns
+    /// its pages to be surrendered. If a thread is looking inside, the duty is that thread's.
     #[inline(always)]
-    pub(super) fn end_slab(self, slab: Descriptor, page: u32) {
-        let (class, held) = (slab.bin().class(), u32::from(slab.slots() <= HALF));
-        let state = State::new(class, slab.slab_pages(), slab.slots(), held);
-        let shape = self.steady_shape();
+    pub(super) fn end_slab(self, page: u32, before: State) -> Run {
+        let (shape, held) = (self.steady_shape(), before.slots() <= HALF);
+        let state = State(before.0 - u64::from(!held));
         let retired = self.retire(shape, page, state)
-            || (held != 0 && self.release(shape, page, 1) != State::NONE);
+            || (held && self.release(shape, page, 1) != State::NONE);
         if retired {
-            self.dissolve(shape, page, state);
+            self.dissolve(shape, page, state)
+        } else {
+            Run::NONE
         }
     }
 
@@ -183,7 +191,8 @@ impl<M: Machine> Core<M> {
     pub(super) fn drop_references(self, page: u32, count: u32) {
         let retired = self.release(self.shape(), page, count);
         if retired != State::NONE {
-            self.dissolve(self.shape(), page, retired);
+            let run = self.dissolve(self.shape(), page, retired);
+            self.surrender(self.shape(), run, self.shape().zone_of(page));
         }
     }
 
@@ -215,9 +224,9 @@ impl<M: Machine> Core<M> {
         self.0.replace(shape.state(page), state.0, State::NONE.0) == state.0
     }
 
-    /// Gives back the pages of a slab that was retired in `state`.
+    /// Wipes out a slab that was retired in `state`, and returns its pages.
     #[inline(always)]
-    fn dissolve(self, shape: Shape, page: u32, state: State) {
+    fn dissolve(self, shape: Shape, page: u32, state: State) -> Run {
         let run = Run::new(page, state.pages());
         self.0.post(
             shape.listing(page / 64, state.class()),
@@ -231,6 +240,6 @@ impl<M: Machine> Core<M> {
             self.0.zero(shape.descriptor(page), count);
             page += count;
         }
-        self.surrender(shape, run, shape.zone_of(run.first));
+        run
     }
 }

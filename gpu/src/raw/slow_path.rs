@@ -25,21 +25,19 @@ impl<M: Machine> Core<M> {
     pub(super) fn alloc_slowly(
         self,
         size: u32,
-        mut bin: Bin,
+        bin: Bin,
         lanes: u32,
         peers: u32,
         mut old: Cursor,
     ) -> u64 {
         let (shape, count) = (self.steady_shape(), peers.count_ones());
-        let slot_size = bin.class().size();
+        let slot_size = bin.steady_class().size();
         let own = policy::may_take_own_slab(shape, count * slot_size);
         let borrows = old.is_refilling() & policy::may_borrow(old.end() != 0, count);
-        if borrows {
-            bin = bin.neighbour(shape);
-        }
+        let (home, bin) = (bin, if borrows { bin.neighbour(shape) } else { bin });
         if (own | borrows) & (self.0.lane() == last_lane(peers)) {
             if own {
-                old = self.make_own_slab(Group { bin, count });
+                old = self.make_own_slab(home.steady_class(), count);
             }
             if borrows | (old == Cursor::EMPTY) {
                 old = self.draw(Group { bin, count });
@@ -47,12 +45,21 @@ impl<M: Machine> Core<M> {
         }
         // Extends the leader's acquire, and the slab that it made, to its lanes.
         self.0.converge(lanes);
+        let peers = afresh(peers);
         let old = Cursor(self.shuffle_word(lanes, old.0, last_lane(peers)));
         let rank = self.rank(peers);
         if self.0.ballot(lanes, rank >= old.remaining()) == 0 {
-            return shape.slot_offset(slot_size, old.end(), old.remaining() - rank);
+            return self
+                .shape()
+                .slot_offset(slot_size, old.end(), old.remaining() - rank);
         }
-        self.take_steps(size, bin, lanes, peers, Outcome::drawn(old, count))
+        self.take_steps(
+            size,
+            bin,
+            lanes,
+            peers,
+            Outcome::drawn(old, peers.count_ones()),
+        )
     }
 
     /// Goes on from `outcome` until every one of `lanes` has a slot or has failed.
@@ -169,7 +176,7 @@ impl<M: Machine> Core<M> {
         let run = Run::new(outcome.slots.end - pages, pages);
         if pages != 0 {
             let share = Share::new(self.rank(peers), peers.count_ones());
-            self.write_slab(shape, bin, run, slots, share);
+            self.write_slab(shape, Bin(afresh(bin.0)), run, slots, share);
         }
         // Puts the lanes' writes before their leader's release.
         self.0.converge(lanes);

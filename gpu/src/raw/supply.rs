@@ -97,6 +97,7 @@ impl<M: Machine> Core<M> {
             count: group.count,
             waiting: cursor.overdrawn(),
             proven: cursor.end() != 0,
+            topping_up: cursor.is(Cursor::REOPENED),
         };
         let recycles = policy::prefers_recycling(used, capacity);
         let spare = if step == Step::Refill && !recycles {
