@@ -125,10 +125,10 @@ impl Bin {
         Self(afresh(self.0)).steady_class()
     }
 
-    /// The same class in another shard, if there is one.
+    /// The same class in another shard for each `turn`, and in this one for turn 0.
     #[inline(always)]
-    pub fn neighbour(self, shape: Shape) -> Self {
-        Self(self.0 ^ shape.shards() / 2 * ROW)
+    pub fn elsewhere(self, shape: Shape, turn: u32) -> Self {
+        Self(self.0 ^ ((turn & (shape.shards() - 1)) * ROW))
     }
 
     #[inline(always)]

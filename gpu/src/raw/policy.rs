@@ -7,8 +7,6 @@ use super::{Class, Shape};
 const FIRST_GROUPS: u32 = 64;
 /// And its later ones this many.
 const LATER_GROUPS: u32 = 512;
-/// The most pages in a cursor's slab.
-const CURSOR_PAGES: u32 = MAX_SLAB_PAGES;
 /// What one class's cursors take on speculation is at most 2^-this of the free pages, unless bold.
 const SPECULATION_SHIFT: u32 = 9;
 /// A cursor's slab gets more pages until the end that holds no slot is at most 1/this of it.
@@ -22,6 +20,12 @@ const SNUG_FRACTION: u32 = 16;
 #[inline(always)]
 pub fn prefers_recycling(used: u32, capacity: u32) -> bool {
     used > capacity / 2
+}
+
+/// Whether places picked at random are likely to be free.
+#[inline(always)]
+pub fn is_worth_probing(used: u32, capacity: u32) -> bool {
+    used < capacity - capacity / 16
 }
 
 /// Cursors may speculate boldly while slabs take at most this many pages.
@@ -82,7 +86,7 @@ pub struct Demand {
 #[inline(always)]
 pub fn cursor_slab_pages(shape: Shape, class: Class, demand: Demand, free: u32, spare: u32) -> u32 {
     let limit =
-        ((MAX_SLAB_SLOTS * class.size().min(1 << 16)) >> shape.page_shift()).min(CURSOR_PAGES);
+        ((MAX_SLAB_SLOTS * class.size().min(1 << 16)) >> shape.page_shift()).min(MAX_SLAB_PAGES);
     let pages_for = |slots: u32| {
         let bytes = u64::from(slots) * u64::from(class.size());
         shape.pages_for(bytes.min(shape.offset(limit)) as u32)

@@ -234,10 +234,10 @@ impl Cursor {
 pub struct Usage(pub u64);
 
 impl Usage {
-    /// What to add to take a ticket for `pages`, and charge them.
+    /// What to add to take a ticket for `pages`.
     #[inline(always)]
     pub fn ticket(pages: u32) -> u64 {
-        u64::from(pages) << 32 | u64::from(pages)
+        u64::from(pages) << 32
     }
 
     #[inline(always)]

@@ -31,13 +31,15 @@ impl<M: Machine> Core<M> {
         mut old: Cursor,
     ) -> u64 {
         let (shape, count) = (self.steady_shape(), peers.count_ones());
-        let slot_size = bin.steady_class().size();
+        let class = bin.steady_class();
+        let slot_size = class.size();
         let own = policy::may_take_own_slab(shape, count * slot_size);
         let borrows = old.is_refilling() & policy::may_borrow(old.end() != 0, count);
-        let (home, bin) = (bin, if borrows { bin.neighbour(shape) } else { bin });
+        // Each group in a queue tries another shard.
+        let bin = bin.elsewhere(shape, if borrows { old.overdrawn() } else { 0 });
         if (own | borrows) & (self.0.lane() == last_lane(peers)) {
             if own {
-                old = self.make_own_slab(home.steady_class(), count);
+                old = self.make_own_slab(class, count);
             }
             if borrows | (old == Cursor::EMPTY) {
                 old = self.draw(Group { bin, count });

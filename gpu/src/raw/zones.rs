@@ -114,11 +114,11 @@ impl<M: Machine> Core<M> {
     ) -> Run {
         let Survey { zone, .. } = survey;
         let origin = self.rewind(shape, survey, wanted.most);
-        let ticket = Usage::ticket(wanted.most);
-        let usage = Usage(
-            self.0
-                .update(layout::zone_usage(zone), Op::Add, ticket, Order::Relaxed),
-        );
+        let take = |amount| {
+            let word = layout::zone_usage(zone);
+            Usage(self.0.update(word, Op::Add, amount, Order::Relaxed))
+        };
+        let usage = take(Usage::ticket(wanted.most) + u64::from(wanted.most));
         let survey = Survey {
             zone,
             usage,
@@ -127,15 +127,18 @@ impl<M: Machine> Core<M> {
         let (mut depth, mut pages) = (origin.depth(usage), wanted.most);
         let in_stripe = STRIPE - depth % STRIPE;
         if shape.sharing(zone) != 0 && in_stripe < pages {
-            // Take the longer side of the stripe's end.
-            if 2 * in_stripe < pages {
-                depth = depth.wrapping_add(in_stripe);
+            // Take the longer side of the stripe's end, or another ticket if that is too short.
+            let longer = in_stripe.max(pages - in_stripe);
+            if longer < wanted.least {
+                depth = origin.depth(take(Usage::ticket(pages)));
+            } else if longer == in_stripe {
+                pages = longer;
+            } else {
+                (depth, pages) = (depth.wrapping_add(in_stripe), longer);
             }
-            pages = in_stripe.max(pages - in_stripe);
         }
         let run = Run::new(survey.place(shape, depth, pages), pages);
-        let fits = (pages >= wanted.least)
-            & (run.end <= origin.capacity())
+        let fits = (run.end <= origin.capacity())
             & (run.first & (wanted.align - 1) == 0)
             & (survey.used(shape) <= ceiling);
         if fits && self.claim(shape, run) {
@@ -180,6 +183,9 @@ impl<M: Machine> Core<M> {
         let capacity = survey.origin.capacity();
         let used = survey.usage.pages().min(capacity);
         let mut probe = 0;
+        if !policy::is_worth_probing(survey.used(self.shape()), capacity) {
+            return Run::NONE;
+        }
         while probe < PROBES {
             let noise = self.0.noise();
             let band = (used / 8 + wanted.most) << (probe / 2);

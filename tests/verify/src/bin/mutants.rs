@@ -21,13 +21,18 @@ const LOOM_RACE: [&str; 2] = ["loom", "Causality violation"];
 const MUTANTS: &[Mutant] = &[
     Mutant {
         kind: "release", what: "a free does not release its slot",
-        edit: ["slabs.rs", "// Releases the slots' contents", "Order::Release", "Order::Relaxed"],
+        edit: ["free.rs", "// Releases the slots' contents", "machine.fence();", ""],
         caught: RACE,
     },
     Mutant {
         kind: "release", what: "pages go back without a fence",
         edit: ["pages.rs", "// Releases the pages' contents", "self.0.fence();", ""],
         caught: LOOM_RACE,
+    },
+    Mutant {
+        kind: "release", what: "the last of a half's frees does not pass the others on",
+        edit: ["slabs.rs", "// Passes on what the half's other", "self.0.fence();", ""],
+        caught: RACE,
     },
     Mutant {
         kind: "acquire", what: "drawing from a cursor does not acquire",
@@ -61,7 +66,7 @@ const MUTANTS: &[Mutant] = &[
     },
     Mutant {
         kind: "double-free test", what: "a free ignores the old bits",
-        edit: ["slabs.rs", "fn mark_freed(", "old & mask", "0"],
+        edit: ["slabs.rs", "fn free_slots(", "twice: (old & mask)", "twice: (old & 0)"],
         caught: ["warps", "of_two_frees_of_a_block_one_counts_as_bad ... FAILED"],
     },
 ];
