@@ -2,14 +2,10 @@
 
 use super::boxed::block_for;
 use super::elements::{array_layout, fill_with};
-use crate::{Heap, HeapBox, HeapVec};
+use crate::{Heap, HeapBox, HeapVec, units};
 use core::alloc::Layout;
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
-
-/// Tells the compiler a block's alignment, so that it can store 16 bytes at a time.
-#[repr(C, align(16))]
-struct InBlock<T>(MaybeUninit<T>);
 
 impl<'h> Heap<'h> {
     /// Moves `value` into the heap. If the heap is full, drops it and returns `None`.
@@ -31,7 +27,7 @@ impl<'h> Heap<'h> {
             if size_of::<T>() == 0 {
                 ptr.write(value);
             } else {
-                (*ptr.cast::<InBlock<T>>().as_ptr()).0 = MaybeUninit::new(value);
+                units::place(ptr.cast(), value);
             }
             Some(HeapBox::from_raw(ptr, self))
         }

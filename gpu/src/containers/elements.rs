@@ -1,7 +1,7 @@
 //! Laying out and filling runs of elements, for containers and arenas alike.
 
 use crate::platform::rolled;
-use crate::units::Unit;
+use crate::units::{BURST, Parts, Unit, store_burst};
 use core::alloc::Layout;
 use core::mem::{self, MaybeUninit};
 use core::num::NonZero;
@@ -32,8 +32,8 @@ pub(crate) fn dangling(layout: Layout) -> NonNull<u8> {
 
 /// Writes `make(i)` into each slot. If `make` panics, what it has made so far is dropped.
 ///
-/// Small elements are collected and stored 16 bytes at a time. `rolled` keeps the compiler
-/// from making a `memset` or `memcpy`, which go byte by byte on a GPU.
+/// Small elements are collected into units and bursts, from the first aligned slot on. `rolled`
+/// keeps the compiler from making a `memset` or `memcpy`, which go byte by byte on a GPU.
 #[inline(always)]
 pub(crate) fn fill_with<T>(
     slots: &mut [MaybeUninit<T>],
@@ -49,32 +49,48 @@ pub(crate) fn fill_with<T>(
 
     let (first, len) = (slots.as_mut_ptr().cast::<T>(), slots.len());
     let mut made = Made(first, 0);
-    if const { matches!(size_of::<T>(), 1 | 2 | 4 | 8) && !mem::needs_drop::<T>() }
-        && first.addr() & 15 == 0
-    {
-        let group = size_of::<Unit>() / size_of::<T>();
-        while len - made.1 >= group {
-            let mut halves = [MaybeUninit::<u64>::uninit(); 2];
-            // SAFETY: a group fills the halves, and its slots are an aligned unit.
-            unsafe {
-                for step in 0..group {
-                    halves
-                        .as_mut_ptr()
-                        .cast::<T>()
-                        .add(step)
-                        .write(make(made.1 + step));
+    let wide = const { matches!(size_of::<T>(), 1 | 2 | 4 | 8 | 16) && !mem::needs_drop::<T>() };
+    // SAFETY: each store covers slots that are left, and units are stored only where aligned.
+    unsafe {
+        while made.1 < len {
+            if wide && first.add(made.1).addr() % size_of::<Unit>() == 0 {
+                let group = size_of::<Unit>() / size_of::<T>();
+                while len - made.1 >= BURST * group {
+                    let burst = [
+                        collect(made.1, &mut make),
+                        collect(made.1 + group, &mut make),
+                        collect(made.1 + 2 * group, &mut make),
+                        collect(made.1 + 3 * group, &mut make),
+                    ];
+                    store_burst(first.add(made.1).cast(), burst);
+                    made.1 += rolled((BURST * group) as u32) as usize;
                 }
-                (*first.add(made.1).cast::<Unit>()).set((halves[0], halves[1]));
+                while len - made.1 >= group {
+                    let unit = collect(made.1, &mut make);
+                    (*first.add(made.1).cast::<Unit>()).set(unit);
+                    made.1 += rolled(group as u32) as usize;
+                }
+                if made.1 == len {
+                    break;
+                }
             }
-            made.1 += rolled(group as u32) as usize;
+            first.add(made.1).write(make(made.1));
+            made.1 += rolled(1) as usize;
         }
-    }
-    while made.1 < len {
-        // SAFETY: the index is inside `slots`.
-        unsafe { first.add(made.1).write(make(made.1)) };
-        made.1 += rolled(1) as usize;
     }
     mem::forget(made);
     // SAFETY: every slot was written above.
     unsafe { core::slice::from_raw_parts_mut(first, len) }
+}
+
+/// As many elements as fit a unit, from `make(index)` on. They are never dropped.
+#[inline(always)]
+fn collect<T>(index: usize, make: &mut impl FnMut(usize) -> T) -> Parts {
+    let mut unit = Unit::UNINIT;
+    for step in 0..size_of::<Unit>() / size_of::<T>() {
+        let element = make(index + step);
+        // SAFETY: the element lies inside the unit, which is aligned for whatever fits it.
+        unsafe { (&raw mut unit).cast::<T>().add(step).write(element) };
+    }
+    unit.get()
 }

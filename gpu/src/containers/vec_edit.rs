@@ -17,7 +17,14 @@ impl<T> HeapVec<'_, T> {
     #[inline]
     #[track_caller]
     pub fn push(&mut self, value: T) -> Result<(), T> {
-        self.insert(self.len, value)
+        let len = self.len;
+        if len == self.capacity() && self.reserve(1).is_err() {
+            return Err(value);
+        }
+        // SAFETY: there is room for one more.
+        unsafe { self.ptr.add(len).write(value) };
+        self.len = len + 1;
+        Ok(())
     }
 
     /// Removes the last element.
