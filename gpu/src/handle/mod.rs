@@ -55,9 +55,13 @@ impl<T: Pod> Handle<T> {
     };
 
     #[inline]
-    fn to(first: NonNull<T>, heap: Heap<'_>) -> Self {
+    fn to(first: NonNull<T>, len: usize, heap: Heap<'_>) -> Self {
         // A value of size zero lies outside the heap, and any offset serves for it.
-        let position = heap.offset_of(first.cast()).unwrap_or(0) + 1;
+        let position = if size_of::<T>() == 0 || len == 0 {
+            1
+        } else {
+            (first.addr().get() - heap.data().addr().get()) as u64 + 1
+        };
         Self {
             position,
             stamp: heap.stamp(),
@@ -123,25 +127,24 @@ impl<T: Pod> SliceHandle<T> {
     #[doc(hidden)]
     #[inline]
     pub fn locate(self, stamp: u64, data_bytes: u64) -> Result<u64, HandleError> {
-        let offset = self
-            .first
-            .position
-            .checked_sub(1)
-            .ok_or(HandleError::Null)?;
-        if self.first.stamp != stamp {
-            return Err(HandleError::Foreign);
+        // A null handle wraps round, and so is out of range.
+        let offset = self.first.position.wrapping_sub(1);
+        let room = data_bytes.wrapping_sub(offset);
+        let most = room.checked_div(size_of::<T>() as u64).unwrap_or(u64::MAX);
+        let (ours, inside) = (
+            self.first.stamp == stamp,
+            (offset <= data_bytes) & (self.len <= most),
+        );
+        // One branch for all. With one for each, a GPU loads each word only after the test before.
+        if ours & inside & (offset & (align_of::<T>() as u64 - 1) == 0) {
+            return Ok(offset);
         }
-        let end = self
-            .len
-            .saturating_mul(size_of::<T>() as u64)
-            .saturating_add(offset);
-        if end > data_bytes {
-            return Err(HandleError::OutOfRange);
-        }
-        if offset & (align_of::<T>() as u64 - 1) != 0 {
-            return Err(HandleError::Misaligned);
-        }
-        Ok(offset)
+        Err(match (self.is_null(), ours, inside) {
+            (true, ..) => HandleError::Null,
+            (_, false, _) => HandleError::Foreign,
+            (.., false) => HandleError::OutOfRange,
+            _ => HandleError::Misaligned,
+        })
     }
 
     /// The slice's address, once the handle has been checked against `heap`. Whether the slice is
@@ -201,7 +204,7 @@ impl<T: Pod> HeapBox<'_, T> {
     #[must_use = "losing the handle leaks the block"]
     pub fn into_handle(self) -> Handle<T> {
         let (value, heap) = Self::into_raw(self);
-        Handle::to(value, heap)
+        Handle::to(value, 1, heap)
     }
 }
 
@@ -212,7 +215,7 @@ impl<T: Pod> HeapBox<'_, [T]> {
     pub fn into_handle(self) -> SliceHandle<T> {
         let (elements, heap) = Self::into_raw(self);
         SliceHandle {
-            first: Handle::to(elements.cast(), heap),
+            first: Handle::to(elements.cast(), elements.len(), heap),
             len: elements.len() as u64,
         }
     }
