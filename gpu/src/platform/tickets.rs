@@ -42,6 +42,15 @@ pub fn add_for_lanes(warp: impl Machine, amount: u64, add: impl FnOnce(u64) -> u
     let (mut before, mut total) = (0, 0);
     if warp.ballot(lanes, amount != warp.shuffle(lanes, amount, leader)) == 0 {
         (before, total) = share(lanes, amount);
+    } else if lanes & lanes.wrapping_add(1) == 0 {
+        // The lanes are neighbours from 0 up. Only the last needs the total, which its sum is.
+        total = amount;
+        for step in 0..5 {
+            let (lane, distance) = (warp.lane(), 1 << step);
+            let earlier = warp.shuffle(lanes, total, lane.saturating_sub(distance));
+            total += if lane >= distance { earlier } else { 0 };
+        }
+        before = total - amount;
     } else {
         // A prefix sum by shuffles needs neighbouring lanes. One vote a bit serves any subset.
         let mut bit = 1;

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use warpheap::platform::tickets::add_for_lanes;
+use warpheap::platform::{Machine, tickets::add_for_lanes};
 use warpheap::raw::{Geometry, MIN_BYTES};
 use warpheap_verify::sim::Gpu;
 use warpheap_verify::solo::Solo;
@@ -31,13 +31,36 @@ fn claims_tile_each_counter_whatever_lanes_take_part() {
             }
         });
         for (counter, claims) in counters.iter() {
-            let mut end = START;
-            claims.borrow_mut().sort_unstable();
-            for (start, amount) in claims.take() {
-                assert_eq!(start, end);
-                end += amount;
-            }
-            assert_eq!(end, counter.get());
+            assert_tiled(claims.take(), counter.get());
         }
     });
+}
+
+#[test]
+fn neighbouring_lanes_tile_a_counter_with_mixed_amounts() {
+    each_seed(effort(128, 4000), |seed| {
+        let heap = Solo::new(Geometry::new(MIN_BYTES).unwrap(), 1 << 40, 0);
+        let gpu = Gpu::new(vec![heap], 1, seed);
+        let shared = Rc::new((Cell::new(START), RefCell::new(Vec::new())));
+        let (inner, lanes) = (shared.clone(), 1 + seed as u32 % 32);
+        gpu.launch(move |lane| {
+            if lane.lane() < lanes {
+                let amount = AMOUNTS[lane.gpu.below(5)];
+                let add = |total| inner.0.replace(inner.0.get() + total);
+                let start = add_for_lanes(lane.on(0), amount, add);
+                inner.1.borrow_mut().push((start, amount));
+            }
+        });
+        assert_tiled(shared.1.take(), shared.0.get());
+    });
+}
+
+fn assert_tiled(mut claims: Vec<(u64, u64)>, counter: u64) {
+    let mut end = START;
+    claims.sort_unstable();
+    for (start, amount) in claims {
+        assert_eq!(start, end);
+        end += amount;
+    }
+    assert_eq!(end, counter);
 }
