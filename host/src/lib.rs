@@ -12,6 +12,7 @@
 //! ```
 
 mod arena;
+mod bulk;
 mod bytes;
 mod cpu;
 #[cfg(feature = "cuda")]

@@ -6,7 +6,7 @@ mod wire;
 use super::driver::Object;
 use super::pinned::Pinned;
 use super::{Arguments, Gpu, Launch, Module};
-use crate::{Result, Span};
+use crate::{Result, Span, bulk};
 use warpheap::raw::PageUse;
 use wire::PIECE_WORDS;
 
@@ -74,7 +74,10 @@ impl Service {
             // SAFETY: the caller vouches for the sources.
             unsafe { self.copy(batch)? };
             let (part, rest) = out.split_at_mut(batch.bytes);
-            part.copy_from_slice(&bytemuck::cast_slice(self.staging.words())[..batch.bytes]);
+            bulk::copy(
+                &bytemuck::cast_slice(self.staging.words())[..batch.bytes],
+                part,
+            );
             out = rest;
         }
         Ok(())

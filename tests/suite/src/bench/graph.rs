@@ -18,7 +18,7 @@ use crate::{
 };
 use anyhow::ensure;
 use std::time::Instant;
-use warpheap_host::ReadHandles;
+use warpheap_host::{HostHeap, ReadHandles};
 
 const GRAPH: Workload = Workload {
     name: "graph",
@@ -49,7 +49,7 @@ pub(super) const WORKLOADS: &[Workload] = &[
     RAW,
     Workload {
         name: "read",
-        rows: &["read.one", "read.all"],
+        rows: &["read.one", "read.all", "read.again", "read.bytes"],
         sizes: &[16, 256],
         heap_mib: 1024,
         measure: read_back,
@@ -158,7 +158,8 @@ fn bare(run: &Run<'_>) -> Result<Vec<Row>> {
     })
 }
 
-/// Reads one thread's slice, and then every thread's in one transfer.
+/// Reads one thread's slice, and then every thread's in one transfer: into new memory, and again
+/// into the same. The last row is one plain copy of as many bytes into new memory.
 fn read_back(run: &Run<'_>) -> Result<Vec<Row>> {
     let (machine, threads, size) = (run.machine, run.cell.threads, run.whole_units()?);
     let mut heap = machine.heap(run.cell.heap_bytes())?;
@@ -174,9 +175,16 @@ fn read_back(run: &Run<'_>) -> Result<Vec<Row>> {
     let handles = handles.read()?;
     run.measure(|_| {
         let (first, one) = timed(|| Ok(on_heap!(&mut heap, heap => heap.slice(handles[0]))?))?;
-        let (slices, all) = timed(|| Ok(on_heap!(&mut heap, heap => heap.slices(&handles))?))?;
+        let (mut slices, all) = timed(|| Ok(on_heap!(&mut heap, heap => heap.slices(&handles))?))?;
+        let ((), again) =
+            timed(|| Ok(on_heap!(&mut heap, heap => heap.slices_into(&handles, &mut slices))?))?;
+        let (_, bytes) = timed(|| {
+            let mut bytes = vec![0; size_of_val(&*slices.values)];
+            on_heap!(&mut heap, heap => heap.read(0, &mut bytes))?;
+            Ok(bytes)
+        })?;
         let numbered = slices.iter().map(|slice| slice[0]).eq(0..threads);
         ensure!(first[0] == 0 && numbered, "the slices are wrong");
-        Ok([one, all])
+        Ok([one, all, again, bytes])
     })
 }
