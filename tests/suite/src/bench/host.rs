@@ -6,14 +6,17 @@ use super::{
     row::Row,
 };
 use crate::{Result, kernels::bench::standard as kernels};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// How many launches a round averages over.
 const LAUNCHES: u32 = 200;
 
+/// Several times what the driver of an H100 took to reclaim a 16 GiB heap.
+const SETTLE: Duration = Duration::from_millis(150);
+
 const MAKE: Workload = Workload {
     name: "make",
-    rows: &["make", "make.drop"],
+    rows: &["make", "make.drop", "make.after-drop"],
     standard: false,
     threads: &[1],
     sizes: &[],
@@ -34,7 +37,7 @@ pub(super) const WORKLOADS: &[Workload] = &[
         name: "report",
         rows: &["report"],
         threads: &[1 << 20],
-        sizes: &[16, 2048, 15_000],
+        sizes: &[16, 2048, 14_000],
         measure: report,
         ..MAKE
     },
@@ -46,14 +49,18 @@ fn milliseconds<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
     Ok((start.elapsed().as_secs_f64() * 1e3, value))
 }
 
+/// Making a heap on an idle device, dropping it, and making another at once. Both make the same
+/// calls, but the second may wait while the driver reclaims the memory of the first.
 fn make(run: &Run<'_>) -> Result<Vec<Row>> {
+    let make = || milliseconds(|| run.machine.heap(run.cell.heap_bytes()));
     run.measure(|_| {
-        let (making, heap) = milliseconds(|| run.machine.heap(run.cell.heap_bytes()))?;
+        std::thread::sleep(run.machine.pick(Duration::ZERO, SETTLE));
+        let (making, heap) = make()?;
         let (dropping, ()) = milliseconds(move || {
             drop(heap);
             Ok(())
         })?;
-        Ok([making, dropping])
+        Ok([making, dropping, make()?.0])
     })
 }
 
