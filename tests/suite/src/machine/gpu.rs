@@ -54,12 +54,6 @@ impl Machine {
         &self.device().gpu
     }
 
-    /// The text of a PTX module, such as `tests`.
-    pub fn ptx(&self, module: &str) -> Result<String> {
-        let file = ptx_file(module)?;
-        fs::read_to_string(&file).with_context(|| missing(&file))
-    }
-
     /// Whether the PTX is libNVVM's, which names itself in its first lines.
     pub(crate) fn kernels_are_from_rust_cuda() -> bool {
         let text = ptx_file("global").and_then(|file| Ok(fs::read_to_string(file)?));
