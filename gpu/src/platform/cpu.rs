@@ -21,7 +21,6 @@ impl From<Order> for Ordering {
             Order::Relaxed => Self::Relaxed,
             Order::Acquire => Self::Acquire,
             Order::Release => Self::Release,
-            Order::AcqRel => Self::AcqRel,
         }
     }
 }

@@ -44,7 +44,6 @@ pub enum Order {
     Relaxed,
     Acquire,
     Release,
-    AcqRel,
 }
 
 /// Why lanes gather. Compilers may hoist identical `activemask` text out of both arms of a branch,
@@ -73,7 +72,8 @@ pub trait Words: Copy {
 /// One heap's metadata, and the warp that works on it.
 ///
 /// The warp operations default to those of a warp with one lane, which is what a CPU thread is.
-/// Each waits for all of `lanes`, and only `sync` orders memory.
+/// Each waits for all of `lanes`, and only `sync` orders memory. No branch may come between a
+/// `shuffle` and the `sync` or `ballot` before it.
 pub trait Machine: Words {
     /// The base address, with the shape in its low bits.
     fn bits(self) -> u64;
@@ -162,11 +162,6 @@ pub trait Machine: Words {
     /// Orders the memory accesses of `lanes` before and after it.
     #[inline(always)]
     fn sync(self, _lanes: u32) {}
-    /// As [`sync`](Self::sync), and has the lanes go on as one.
-    #[inline(always)]
-    fn converge(self, lanes: u32) {
-        self.sync(lanes);
-    }
 }
 
 /// A heap in the memory of the processor that runs this code.

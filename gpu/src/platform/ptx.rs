@@ -68,17 +68,30 @@ macro_rules! warp {
     }};
 }
 
-/// Makes the code around it look too long to copy. The compiler does not know that `asm!` holds warp
-/// operations, and a copy in each arm of a branch sends the warp through each in pieces.
+/// Has `lanes` go on as one, however they have come apart. Every vote and barrier starts with this,
+/// and shuffles follow one of those directly.
+///
+/// PTX allows a warp operation to be reached in pieces. But on an H100, as assembled by CUDA 12.8
+/// and 13.0, a shuffle and a vote that were reached so gave wrong values. Pieces also stay apart
+/// afterwards, and take turns at all that follows.
 #[inline(always)]
-fn pad() {
-    // SAFETY: no instructions.
+fn unite(lanes: u32) {
+    // SAFETY: no instructions. They make this look too long to copy into the arms of a branch,
+    // which the compiler may do since it does not know what `asm!` holds.
     unsafe {
         asm!("", options(nomem, nostack));
         asm!("", options(nomem, nostack));
         asm!("", options(nomem, nostack));
-        asm!("", options(nomem, nostack));
     }
+    if warp!("activemask.b32 {0}; // unite") != lanes {
+        meet(lanes);
+    }
+}
+
+/// The assembler joins pieces only at a kind of warp operation that the kernel has in one place.
+#[inline(never)]
+fn meet(lanes: u32) {
+    warp!("match.all.sync.b32 {0}, 0, {1};", reg32 lanes);
 }
 
 impl Words for Native {
@@ -175,7 +188,6 @@ impl Machine for Native {
                     Order::Relaxed => atom!("relaxed", $op),
                     Order::Acquire => atom!("acquire", $op),
                     Order::Release => atom!("release", $op),
-                    Order::AcqRel => atom!("acq_rel", $op),
                 }
             };
         }
@@ -281,7 +293,7 @@ impl Machine for Native {
 
     #[inline(always)]
     fn ballot(self, lanes: u32, vote: bool) -> u32 {
-        pad();
+        unite(lanes);
         warp!(
             "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; vote.sync.ballot.b32 {0}, p, {2}; }}",
             reg32 u32::from(vote), reg32 lanes
@@ -295,26 +307,10 @@ impl Machine for Native {
 
     #[inline(always)]
     fn sync(self, lanes: u32) {
-        pad();
+        unite(lanes);
         // SAFETY: every lane in the mask executes it.
         unsafe { asm!("bar.warp.sync {0};", in(reg32) lanes, options(nostack)) };
     }
-
-    #[inline(always)]
-    fn converge(self, lanes: u32) {
-        pad();
-        if warp!("activemask.b32 {0}; // converge") != lanes {
-            meet(lanes);
-        }
-        self.sync(lanes);
-    }
-}
-
-/// Joins the pieces of `lanes`. Where a kernel has one kind of warp operation in several places, the
-/// assembler has pieces do it together and part again. This kind is in one place only.
-#[inline(never)]
-fn meet(lanes: u32) {
-    warp!("match.all.sync.b32 {0}, 0, {1};", reg32 lanes);
 }
 
 /// A loop's counter, unchanged. The compiler cannot count the loop's trips, so it neither unrolls it

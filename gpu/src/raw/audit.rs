@@ -117,6 +117,7 @@ impl<W: Words> Audit<W> {
                     page,
                     "a free page has no references",
                 )?;
+                self.idle_word(page)?;
                 gap += u32::from(page < self.capacity);
                 (page, longest_gap) = (page + 1, longest_gap.max(gap));
                 continue;
@@ -136,6 +137,10 @@ impl<W: Words> Audit<W> {
                     "a page has one owner",
                 )?;
                 require(self.taken(page), page, "a page in use is marked as taken")?;
+                let first_slot = self.shape.offset(index) / 16;
+                if !head.is_slab() || first_slot >= head.slots().into() {
+                    self.idle_word(page)?;
+                }
                 let counted = index == 0 && head.is_slab();
                 require(
                     counted || self.state(page).0 == 0,
@@ -161,6 +166,13 @@ impl<W: Words> Audit<W> {
             )?;
         }
         Ok(longest_gap)
+    }
+
+    /// A small slab opens without a fence, so a thread may still see what its word held before.
+    fn idle_word(&self, page: u32) -> Verdict {
+        let word = self.words.load(self.shape.freed(page, 0));
+        let rule = "bits that no slab uses are all set or all clear";
+        require(word == 0 || word == u64::MAX, page, rule)
     }
 
     /// Checks the slab at `page`.

@@ -7,7 +7,7 @@ use crate::platform::{BASE_ALIGN, Word, bits};
 pub const MIN_BYTES: u64 = 1 << 20;
 /// The largest heap.
 pub const MAX_BYTES: u64 = 1 << 40;
-/// A cursor has 25 bits for a page.
+/// The most pages, so that sums of a few page numbers fit in 32 bits.
 pub const MAX_PAGES: u32 = (1 << 25) - 1;
 
 const MIN_PAGE_SHIFT: u32 = 10;
@@ -137,7 +137,7 @@ impl Geometry {
             32..=33 => 15,
             _ => 16,
         };
-        // One page for each shard of a class is at most 1/2048 of the heap.
+        // One page for each shard of a class is at most 1/1024 of the heap.
         let shard_shift = magnitude
             .saturating_sub(11 + page_shift)
             .min(MAX_SHARD_SHIFT);

@@ -9,19 +9,33 @@ use crate::platform::{Machine, Op, Order, Stretch, Word, bits};
 /// A page that no heap has.
 pub const NO_PAGE: u32 = u32::MAX;
 
-/// How far a search has come: the summary word that it is at, under how many it has yet to see.
+/// How many slabs a search looks in, unless it is thorough.
+const BRIEF_LOOKS: u32 = 2;
+
+/// How far a search has come, in one register. From the lowest byte up: the summary word that it is
+/// at, how many it has yet to see, and how many more slabs it may pick, where 255 is no limit.
 #[derive(Clone, Copy, Debug)]
 pub struct Search(u32);
 
 impl Search {
     #[inline(always)]
-    fn left(self) -> u32 {
-        self.0 >> 16
+    fn words_left(self) -> u32 {
+        self.0 >> 8 & 0xff
     }
 
     #[inline(always)]
-    fn pass(&mut self, words: u32) {
-        self.0 = self.0 + words - (words << 16);
+    fn is_over(self) -> bool {
+        (self.words_left() == 0) | (self.0 >> 16 == 0)
+    }
+
+    #[inline(always)]
+    fn pass_words(&mut self, words: u32) {
+        self.0 = self.0 + words - (words << 8);
+    }
+
+    #[inline(always)]
+    fn count_slab(&mut self) {
+        self.0 -= u32::from(self.0 >> 16 != 0xff) << 16;
     }
 }
 
@@ -53,24 +67,30 @@ impl<M: Machine> Core<M> {
         self.0.post(shape.summary(index, class), Op::Or, bit);
     }
 
-    /// Clears a slab's bit. The caller looks at the slab conclusively, and lists it if it has slots.
+    /// Clears a slab's bit. If it was set, the caller looks at the slab conclusively, and lists it
+    /// again if it has freed slots.
     #[inline(always)]
-    pub(super) fn unlist(self, class: Class, page: u32) {
-        self.withdraw(self.shape().listing(page / 64, class), 1 << (page % 64));
+    pub(super) fn unlist(self, class: Class, page: u32) -> bool {
+        self.withdraw(self.shape().listing(page / 64, class), 1 << (page % 64))
+    }
+
+    /// Whether `bit` was set. Of a crowd, only one has to look again.
+    #[inline(always)]
+    fn withdraw(self, word: Word, bit: u64) -> bool {
+        let was_set = self.0.update(word, Op::And, !bit, Order::Relaxed) & bit != 0;
+        if was_set {
+            self.0.fence();
+        }
+        was_set
     }
 
     #[inline(always)]
-    fn withdraw(self, word: Word, bit: u64) {
-        self.0.update(word, Op::And, !bit, Order::Relaxed);
-        self.0.fence();
+    pub(super) fn start_search(self, thorough: bool) -> Search {
+        let slabs = if thorough { 0xff } else { BRIEF_LOOKS };
+        Search(slabs << 16 | self.shape().summaries() << 8 | self.0.noise() & 0x7f)
     }
 
-    #[inline(always)]
-    pub(super) fn start_search(self) -> Search {
-        Search(self.shape().summaries() << 16 | self.0.noise() & 0xff)
-    }
-
-    /// A listed page at random, or [`NO_PAGE`] once `search` has seen every summary word empty.
+    /// A listed page at random, or [`NO_PAGE`] once `search` is over.
     /// Clears the summary's bits that it finds nothing under.
     #[inline(always)]
     pub(super) fn pick_listed(self, class: Class, search: &mut Search) -> u32 {
@@ -78,7 +98,7 @@ impl<M: Machine> Core<M> {
         loop {
             let shape = self.shape();
             if group == NO_PAGE {
-                if search.left() == 0 {
+                if search.is_over() {
                     return NO_PAGE;
                 }
                 let index = search.0 & (shape.summaries() - 1);
@@ -87,9 +107,9 @@ impl<M: Machine> Core<M> {
                     let later = Stretch {
                         first: shape.summary(index + 1, class),
                         stride: layout::ROW,
-                        count: search.left().min(shape.summaries() - index) - 1,
+                        count: search.words_left().min(shape.summaries() - index) - 1,
                     };
-                    search.pass(1 + self.0.leading(later, false, false));
+                    search.pass_words(1 + self.0.leading(later, false, false));
                     continue;
                 }
                 group = index + (bits::next_from(groups, self.0.noise()) << shape.summary_shift());
@@ -99,6 +119,7 @@ impl<M: Machine> Core<M> {
                 if cleared {
                     self.summarise(class, group);
                 }
+                search.count_slab();
                 return group * 64 + bits::next_from(pages, self.0.noise());
             }
             let sharing = 64 << shape.summary_shift();
@@ -108,8 +129,12 @@ impl<M: Machine> Core<M> {
                 (group, cleared) = (NO_PAGE, false);
             } else {
                 let (index, bit) = shape.summary_place(group);
-                self.withdraw(shape.summary(index, class), bit);
-                (group, cleared) = (group & (sharing - 1), true);
+                cleared = self.withdraw(shape.summary(index, class), bit);
+                group = if cleared {
+                    group & (sharing - 1)
+                } else {
+                    NO_PAGE
+                };
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use super::layout::Bin;
 use super::pages::Wanted;
+use super::policy::Load;
 use super::records::{Cursor, Descriptor};
 use super::slabs::Share;
 use super::{Class, Core, policy};
@@ -17,10 +18,13 @@ impl<M: Machine> Core<M> {
         let bytes = count * class.size();
         let survey = self.survey(self.0.noise() & (shape.zones() - 1));
         let (used, capacity) = (survey.used(shape), survey.origin.capacity());
+        let load = Load {
+            slabs: used,
+            runs: 0,
+            capacity,
+        };
         let ceiling = policy::own_slab_ceiling(shape, bytes, capacity);
-        if used > ceiling
-            || (policy::prefers_recycling(used, capacity) && self.sample_listing(class))
-        {
+        if used > ceiling || (load.prefers_recycling() && self.sample_listing(class)) {
             return Cursor::EMPTY;
         }
         let wanted = Wanted::exactly(shape.pages_for(bytes), 1);

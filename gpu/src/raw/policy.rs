@@ -1,4 +1,4 @@
-//! How large to make slabs, and when to prefer freed slots. Only speed and waste depend on this.
+//! How large to make slabs, within the records' limits, and when to prefer freed slots.
 
 use super::records::{MAX_SLAB_PAGES, MAX_SLAB_SLOTS, slots_in};
 use super::{Class, Shape};
@@ -15,11 +15,40 @@ const TOP_UP_TAIL_FRACTION: u32 = 8;
 /// A group's own slab is snug if it leaves at most 1/this of its pages unused.
 const SNUG_FRACTION: u32 = 16;
 
-/// Whether freed slots should be used before fresh pages, which are faster. They are once half of
-/// the heap is taken, so that a few survivors cannot pin the rest of it.
-#[inline(always)]
-pub fn prefers_recycling(used: u32, capacity: u32) -> bool {
-    used > capacity / 2
+/// The pages of a heap, and about how many are in use.
+#[derive(Clone, Copy, Debug)]
+pub struct Load {
+    pub slabs: u32,
+    pub runs: u32,
+    pub capacity: u32,
+}
+
+impl Load {
+    #[inline(always)]
+    fn free(self) -> u32 {
+        self.capacity
+            .saturating_sub(self.slabs.saturating_add(self.runs))
+    }
+
+    /// Whether freed slots should be used before fresh pages, which are faster. They are once half
+    /// of the heap is taken, so that a few survivors cannot pin the rest of it.
+    #[inline(always)]
+    pub fn prefers_recycling(self) -> bool {
+        self.free() < self.capacity.div_ceil(2)
+    }
+
+    /// Whether every freed slot of a class must be used before it gets more pages. The last few are
+    /// slow to find, but a class seldom gives back what it once got.
+    #[inline(always)]
+    pub fn is_tight(self) -> bool {
+        self.free() < self.capacity / 4
+    }
+
+    /// Whether cursors may take far more than they know to be needed.
+    #[inline(always)]
+    pub fn allows_boldness(self) -> bool {
+        !self.prefers_recycling() & (self.slabs < bold_ceiling(self.capacity))
+    }
 }
 
 /// Whether places picked at random are likely to be free.
@@ -65,8 +94,9 @@ pub fn own_slab_ceiling(shape: Shape, bytes: u32, capacity: u32) -> u32 {
 /// Whether a group of `count` tries another shard before it waits for a refill. A small group would
 /// hold up the rest of its warp, and takes little from its neighbour.
 #[inline(always)]
-pub fn may_borrow(proven: bool, count: u32) -> bool {
-    proven && count <= 8
+pub fn may_borrow(proven: bool, count: u32, overdrawn: u32) -> bool {
+    // Borrowers go on without waiting, so only this keeps a stalled cursor's balance from wrapping.
+    proven & (count <= 8) & (overdrawn < 1 << 24)
 }
 
 /// What is known of the demand on a cursor.
@@ -74,25 +104,40 @@ pub fn may_borrow(proven: bool, count: u32) -> bool {
 pub struct Demand {
     /// The lanes in the group that refills it.
     pub count: u32,
-    /// All the lanes that queue for it.
+    /// All the lanes that have drawn past its end.
     pub waiting: u32,
     /// Whether it has used up a slab before.
     pub proven: bool,
-    /// Whether it was closed, so that the slab only tops up freed slots.
-    pub topping_up: bool,
+    /// Whether it was closed for want of pages, or in favour of freed slots.
+    pub reopened: bool,
 }
 
-/// The pages of a cursor's next slab. `spare` is what is left below the [`bold_ceiling`].
+/// The pages of a cursor's next slab.
 #[inline(always)]
-pub fn cursor_slab_pages(shape: Shape, class: Class, demand: Demand, free: u32, spare: u32) -> u32 {
+pub fn cursor_slab_pages(
+    shape: Shape,
+    class: Class,
+    demand: Demand,
+    load: Load,
+    bold: bool,
+) -> u32 {
     let limit =
         ((MAX_SLAB_SLOTS * class.size().min(1 << 16)) >> shape.page_shift()).min(MAX_SLAB_PAGES);
     let pages_for = |slots: u32| {
-        let bytes = u64::from(slots) * u64::from(class.size());
-        shape.pages_for(bytes.min(shape.offset(limit)) as u32)
+        shape.pages_for(
+            slots
+                .saturating_mul(class.size())
+                .min(limit << shape.page_shift()),
+        )
     };
     // A warp's 32 lanes share half of what is spare, whatever classes they want.
-    let budget = ((free >> SPECULATION_SHIFT) + spare / 64 * demand.count) >> shape.shard_shift();
+    let spare = if bold {
+        bold_ceiling(load.capacity) - load.slabs
+    } else {
+        0
+    };
+    let budget =
+        ((load.free() >> SPECULATION_SHIFT) + spare / 64 * demand.count) >> shape.shard_shift();
     let groups = if demand.proven {
         LATER_GROUPS
     } else {
@@ -100,8 +145,8 @@ pub fn cursor_slab_pages(shape: Shape, class: Class, demand: Demand, free: u32, 
     };
     let needed = pages_for(demand.waiting.max(demand.count));
     let hoped = pages_for(groups * demand.count + 2 * demand.waiting);
-    // A slab that tops up is small, so that it is soon empty and free for another class.
-    let (mut pages, tail_fraction) = if demand.topping_up {
+    // A slab that tops up a tight heap is small, so that it is soon empty and free for another class.
+    let (mut pages, tail_fraction) = if demand.reopened & load.is_tight() {
         (needed, TOP_UP_TAIL_FRACTION)
     } else {
         (hoped.min(needed + budget), TAIL_FRACTION)

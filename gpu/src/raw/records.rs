@@ -103,7 +103,7 @@ pub fn slots_in(shape: Shape, class: Class, pages: u32) -> u32 {
 ///
 /// Each 32 slots that are not all freed hold one reference, and so does a thread that looks
 /// inside. That thread adds its reference before it knows whether a slab is there, so this word
-/// is never overwritten: it changes only by addition, or by a swap from a count of zero.
+/// is never overwritten: it changes only by addition, or by the swap that retires the slab.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct State(pub u64);
 
@@ -149,7 +149,7 @@ impl State {
 ///
 /// The low half is the page at which the slab ends. The high half counts the slots that remain, and
 /// a group subtracts its size from that. Slots are packed against the slab's end, so the count also
-/// says where the next one is. It goes negative by the lanes that wait for a refill, and wraps
+/// says where the next one is. It goes negative by the lanes that draw past the end, and wraps
 /// harmlessly while the cursor is closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cursor(pub u64);
@@ -160,7 +160,7 @@ impl Cursor {
     const CLOSED: u32 = 1 << 31;
     /// Closed, because freed slots should be used before more pages are.
     pub const RECYCLING: Self = Self(Self::CLOSED as u64 | 1 << 30);
-    /// Closed, because no pages were to be had.
+    /// Closed, because pages are scarce or all gone.
     pub const STARVED: Self = Self(Self::CLOSED as u64 | 1 << 29);
     /// Closed no longer for any reason, and being refilled.
     pub const REOPENED: Self = Self(Self::CLOSED as u64);
@@ -199,7 +199,7 @@ impl Cursor {
         self.balance().max(0) as u32
     }
 
-    /// The lanes that have drawn past the end, and so wait for the refill.
+    /// The lanes that have drawn past the end.
     #[inline(always)]
     pub fn overdrawn(self) -> u32 {
         self.balance().min(0).unsigned_abs()

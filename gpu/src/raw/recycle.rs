@@ -9,26 +9,25 @@ use super::zones::below;
 use crate::platform::{Machine, Op, Stretch, Word, afresh, bits};
 
 impl<M: Machine> Core<M> {
-    /// Takes up to `count` freed slots that lie close together, if the class has any. Each look that
-    /// finds none clears a bit of the index, so the search ends.
+    /// Takes up to `count` freed slots that lie close together, from a few slabs or, if `thorough`,
+    /// from any. Each look that finds none clears a bit of the index, so the search ends.
     ///
     /// The leaders in `team` keep in step, so that their waits for memory overlap.
     #[inline(always)]
-    pub(super) fn recycle(self, mut team: u32, bin: Bin, count: u32) -> Slots {
-        let mut search = self.start_search();
+    pub(super) fn recycle(self, mut team: u32, bin: Bin, count: u32, thorough: bool) -> Slots {
+        let mut search = self.start_search(thorough);
         // Whether the slab at `page` was just unlisted, and has to be looked at once more.
         let (mut page, mut unlisted) = (NO_PAGE, false);
         loop {
             if !unlisted {
                 page = self.pick_listed(bin.class(), &mut search);
             }
-            self.0.converge(team);
+            self.0.sync(team);
             page = afresh(page);
             let mut found = Slots::NONE;
             if page != NO_PAGE {
                 found = self.recycle_slab(bin, count, page, unlisted);
             }
-            self.0.converge(team);
             page = afresh(page);
             team = self.0.ballot(team, (page != NO_PAGE) & (found.mask == 0));
             if team >> self.0.lane() & 1 == 0 {
@@ -38,11 +37,8 @@ impl<M: Machine> Core<M> {
                 return found;
             }
             self.drop_references(page, 1);
-            if !unlisted {
-                self.unlist(bin.class(), afresh(page));
-            }
-            unlisted = afresh(unlisted.into()) == 0;
-            self.0.converge(team);
+            unlisted = afresh(unlisted.into()) == 0 && self.unlist(bin.class(), afresh(page));
+            self.0.sync(team);
         }
     }
 

@@ -18,9 +18,6 @@ const POLL_NANOSECONDS: u32 = 200;
 impl<M: Machine> Core<M> {
     /// Finishes an allocation by `lanes`. This lane's group is `peers`, and drew `old` from `bin`
     /// unless it may take a slab of its own.
-    ///
-    /// All of `lanes` must call it. On an H100, lanes that went on to a shuffle while their leader
-    /// was in a call of its own were seen to get wrong values.
     #[inline(never)]
     pub(super) fn alloc_slowly(
         self,
@@ -32,9 +29,9 @@ impl<M: Machine> Core<M> {
     ) -> u64 {
         let (shape, count) = (self.steady_shape(), peers.count_ones());
         let class = bin.steady_class();
-        let slot_size = class.size();
-        let own = policy::may_take_own_slab(shape, count * slot_size);
-        let borrows = old.is_refilling() & policy::may_borrow(old.end() != 0, count);
+        let own = policy::may_take_own_slab(shape, count * class.size());
+        let borrows =
+            old.is_refilling() & policy::may_borrow(old.end() != 0, count, old.overdrawn());
         // Each group in a queue tries another shard.
         let bin = bin.elsewhere(shape, if borrows { old.overdrawn() } else { 0 });
         if (own | borrows) & (self.0.lane() == last_lane(peers)) {
@@ -46,14 +43,14 @@ impl<M: Machine> Core<M> {
             }
         }
         // Extends the leader's acquire, and the slab that it made, to its lanes.
-        self.0.converge(lanes);
+        self.0.sync(lanes);
         let peers = afresh(peers);
         let old = Cursor(self.shuffle_word(lanes, old.0, last_lane(peers)));
         let rank = self.rank(peers);
         if self.0.ballot(lanes, rank >= old.remaining()) == 0 {
             return self
                 .shape()
-                .slot_offset(slot_size, old.end(), old.remaining() - rank);
+                .slot_offset(bin.class().size(), old.end(), old.remaining() - rank);
         }
         self.take_steps(
             size,
@@ -90,21 +87,23 @@ impl<M: Machine> Core<M> {
                 let width = 1 << found.ilog2();
                 peers &= ((1 << width) - 1) << (machine.lane() & !(width - 1));
             }
-            let wanting = machine.ballot(lanes, step != Step::Done);
-            peers = if step == Step::Done {
+            // Told the step, the compiler gives the served lanes a vote of their own.
+            let served = afresh((step == Step::Done).into()) != 0;
+            let unserved = machine.ballot(lanes, !served);
+            peers = if served {
                 1 << machine.lane()
             } else {
-                peers & wanting
+                peers & unserved
             };
-            let (step, any_due) = self.poll(bin, lanes, step);
-            if !any_due {
-                if step == Step::Fail {
+            if machine.ballot(lanes, !served & (step != Step::Fail)) == 0 {
+                if !served {
                     let count = self.lead_count(peers);
                     self.record_failure(size.into(), bin.class().size().into(), count);
                 }
-                machine.converge(lanes);
+                machine.sync(lanes);
                 return offset;
             }
+            let step = self.poll(bin, lanes, step);
             outcome = self.round(bin, lanes, peers, step);
             if machine.ballot(lanes, outcome.claimed_pages != 0) != 0 {
                 self.refill(bin, lanes, peers, outcome);
@@ -123,17 +122,16 @@ impl<M: Machine> Core<M> {
         }
     }
 
-    /// Waits until a step of one of `lanes` is due, or none ever will be. Returns this lane's step,
-    /// and which it was. The loop is tight, as it runs beside the refill that it waits for.
+    /// Waits until a step of one of `lanes` is due, and returns this lane's. The loop is tight, as it
+    /// runs beside the refill that it waits for.
     #[inline(always)]
-    fn poll(self, bin: Bin, lanes: u32, mut step: Step) -> (Step, bool) {
+    fn poll(self, bin: Bin, lanes: u32, mut step: Step) -> Step {
         loop {
             if step == Step::Wait && !Cursor(self.0.load(bin.cursor())).is_refilling() {
                 step = Step::Draw;
             }
-            let any_due = self.0.ballot(lanes, step.is_due()) != 0;
-            if any_due | (self.0.ballot(lanes, step == Step::Wait) == 0) {
-                return (step, any_due);
+            if self.0.ballot(lanes, step.is_due()) != 0 {
+                return step;
             }
             self.0.pause(POLL_NANOSECONDS);
         }
@@ -155,7 +153,7 @@ impl<M: Machine> Core<M> {
             outcome = self.seek_pages(group, step);
         }
         // Extends the leader's acquire to its lanes.
-        self.0.converge(lanes);
+        self.0.sync(lanes);
         let leader = last_lane(afresh(peers));
         let shuffle = |value| self.0.shuffle(lanes, value, leader);
         let rest =
@@ -181,13 +179,13 @@ impl<M: Machine> Core<M> {
             self.write_slab(shape, Bin(afresh(bin.0)), run, slots, share);
         }
         // Puts the lanes' writes before their leader's release.
-        self.0.converge(lanes);
+        self.0.sync(lanes);
         let count = self.lead_count(peers);
         if count * pages != 0 {
             self.open_slab(self.shape(), bin.class(), run, slots);
             self.offer(Group { bin, count }, run, slots);
         }
         // No lane frees a slot of the slab before it is open.
-        self.0.converge(lanes);
+        self.0.sync(lanes);
     }
 }

@@ -14,9 +14,9 @@ pub struct Group {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u32)]
 pub enum Step {
-    /// Look for freed slots, as the cursor says to. Without any, reopen it.
+    /// Look for freed slots in a few slabs. Without any, reopen the cursor.
     Recycle,
-    /// Look for freed slots, as the cursor is starved. Without any, scout.
+    /// Look for freed slots everywhere, as the cursor is starved. Without any, scout.
     Forage,
     /// Look for freed slots, now that all cursors have given theirs up. Without any, fail.
     Scavenge,

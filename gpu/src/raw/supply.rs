@@ -4,20 +4,10 @@ use super::Core;
 use super::exhaustion::Aim;
 use super::layout::{self, Bin, RUN_ZONE};
 use super::pages::{Run, Wanted};
-use super::policy::{self, Demand};
+use super::policy::{self, Demand, Load};
 use super::records::{Cursor, Slots, Usage};
 use super::steps::{Group, Outcome, Step};
-use crate::platform::{Machine, Op, Order, Word};
-
-/// How to refill a cursor.
-#[derive(Clone, Copy, Debug)]
-struct Plan {
-    /// Whether freed slots come before fresh pages.
-    recycles: bool,
-    pages: u32,
-    /// The most pages that slabs may have taken already, for `pages` to be right.
-    ceiling: u32,
-}
+use crate::platform::{Machine, Op, Order, Word, afresh};
 
 impl<M: Machine> Core<M> {
     /// The whole of the fast path: one add.
@@ -34,7 +24,7 @@ impl<M: Machine> Core<M> {
     /// Takes a step that looks for freed slots, together with the other leaders in `team`.
     #[inline(always)]
     pub(super) fn seek_slots(self, team: u32, group: Group, step: Step) -> Outcome {
-        let slots = self.recycle(team, group.bin, group.count);
+        let slots = self.recycle(team, group.bin, group.count, step != Step::Recycle);
         let next = match step {
             _ if slots.mask != 0 => step,
             Step::Recycle => self.reopen(group.bin),
@@ -49,17 +39,43 @@ impl<M: Machine> Core<M> {
     pub(super) fn seek_pages(self, group: Group, step: Step) -> Outcome {
         let mut pages = 0;
         if step != Step::Scout {
-            let (shape, survey) = (self.shape(), self.survey(self.any_zone()));
-            let plan = self.plan(group, step, survey.used(shape), survey.origin.capacity());
-            if step == Step::Refill {
-                if plan.recycles && self.sample_listing(group.bin.class()) {
-                    return self.close(group.bin, Cursor::RECYCLING, Step::Recycle);
-                }
-                let wanted = self.slab_of(group, plan.pages);
-                let run = self.claim_next(shape, survey, wanted, plan.ceiling);
+            let survey = self.survey(self.any_zone());
+            let cursor = Cursor(self.0.load(group.bin.cursor()));
+            let load = Load {
+                slabs: survey.used(self.shape()),
+                runs: Usage(self.0.load(layout::zone_usage(RUN_ZONE))).pages(),
+                capacity: survey.origin.capacity(),
+            };
+            let reopened = cursor.is(Cursor::REOPENED);
+            let first_try = step == Step::Refill;
+            // A cursor is reopened when freed slots have become hard to find.
+            let recycles = load.prefers_recycling() & (load.is_tight() | !reopened);
+            if first_try && recycles && self.sample_listing(group.bin.class()) {
+                let (closed, next) = if load.is_tight() {
+                    (Cursor::STARVED, Step::Forage)
+                } else {
+                    (Cursor::RECYCLING, Step::Recycle)
+                };
+                return self.close(group.bin, closed, next);
+            }
+            let demand = Demand {
+                count: afresh(group.count),
+                waiting: cursor.overdrawn(),
+                proven: cursor.end() != 0,
+                reopened,
+            };
+            let bold = first_try & load.allows_boldness();
+            pages = policy::cursor_slab_pages(self.shape(), group.bin.class(), demand, load, bold);
+            if first_try {
+                let ceiling = if bold {
+                    policy::bold_ceiling(load.capacity)
+                } else {
+                    load.capacity
+                };
+                let run =
+                    self.claim_next(self.shape(), survey, self.slab_of(group, pages), ceiling);
                 return self.stocked(group, run);
             }
-            pages = plan.pages;
         }
         let Wanted { least, most, .. } = self.slab_of(group, pages);
         let aim = if step == Step::Scout {
@@ -84,36 +100,6 @@ impl<M: Machine> Core<M> {
             least,
             most: pages.max(least),
             align: 1,
-        }
-    }
-
-    /// `slabs` is how many pages of the `capacity` slabs have taken.
-    #[inline(always)]
-    fn plan(self, group: Group, step: Step, slabs: u32, capacity: u32) -> Plan {
-        let cursor = Cursor(self.0.load(group.bin.cursor()));
-        let runs = Usage(self.0.load(layout::zone_usage(RUN_ZONE))).pages();
-        let used = slabs.saturating_add(runs);
-        let demand = Demand {
-            count: group.count,
-            waiting: cursor.overdrawn(),
-            proven: cursor.end() != 0,
-            topping_up: cursor.is(Cursor::REOPENED),
-        };
-        let recycles = policy::prefers_recycling(used, capacity);
-        let spare = if step == Step::Refill && !recycles {
-            policy::bold_ceiling(capacity).saturating_sub(slabs)
-        } else {
-            0
-        };
-        let (class, free) = (group.bin.class(), capacity.saturating_sub(used));
-        Plan {
-            recycles,
-            pages: policy::cursor_slab_pages(self.shape(), class, demand, free, spare),
-            ceiling: if spare == 0 {
-                capacity
-            } else {
-                policy::bold_ceiling(capacity)
-            },
         }
     }
 

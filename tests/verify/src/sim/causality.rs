@@ -70,7 +70,7 @@ impl Causality {
             return;
         };
         match order {
-            Order::Acquire | Order::AcqRel => thread.known.join(released),
+            Order::Acquire => thread.known.join(released),
             Order::Relaxed | Order::Release => thread.observed.join(released),
         }
     }
@@ -78,7 +78,7 @@ impl Causality {
     /// The write of a read-modify-write, which continues the word's release sequence.
     pub fn modify(&mut self, thread: usize, location: Location, order: Order) {
         let thread = &self.threads[thread];
-        let releases = matches!(order, Order::Release | Order::AcqRel);
+        let releases = order == Order::Release;
         self.released
             .entry(location)
             .or_default()
