@@ -3,7 +3,7 @@
 use crate::{
     AnyHeap, MIB, Machine, Place, Result, case,
     kernels::{
-        Buf,
+        launch::{Arg, Call},
         tests::stress::{MOST_HEAP_BYTES, Tally, request, stress, stress_drain, stress_take_all},
     },
     runner::Test,
@@ -14,6 +14,8 @@ use std::time::{Duration, Instant};
 /// What the table and the running threads would hold, in percent of the heap.
 const DEMANDS: [u64; 3] = [50, 99, 800];
 const HEAP_BYTES: [u64; 3] = [4 * MIB, 32 * MIB, MOST_HEAP_BYTES];
+/// Large requests that fail each search the whole heap, so billions of operations need few of them.
+const RARITIES: [u32; 2] = [1, 256];
 const STREAMS: u32 = 4;
 /// About the threads that a large GPU runs at once.
 const MOST_THREADS: u64 = 1 << 18;
@@ -38,6 +40,8 @@ pub struct Options {
 struct Phase {
     heap_bytes: u64,
     demand: u64,
+    /// How many times rarer than usual the large requests are.
+    rarity: u32,
 }
 
 /// When a phase ends: at whichever is reached first.
@@ -54,15 +58,23 @@ pub fn run(options: &Options) -> Result<()> {
     let machine = Machine::new(if options.cpu { Place::Cpu } else { Place::Gpu })?;
     let wanted = u64::from(options.millions) * 1_000_000;
     let (limit, start) = (Duration::from_secs(options.seconds.into()), Instant::now());
-    let phases = HEAP_BYTES.map(|heap_bytes| DEMANDS.map(|demand| Phase { heap_bytes, demand }));
-    let phases = phases.as_flattened();
+    let mut phases = Vec::new();
+    for rarity in RARITIES {
+        for heap_bytes in HEAP_BYTES {
+            phases.extend(DEMANDS.map(|demand| Phase {
+                heap_bytes,
+                demand,
+                rarity,
+            }));
+        }
+    }
     let share = Quota {
         operations: wanted / phases.len() as u64,
         time: limit / 3 / phases.len() as u32,
         steps: machine.pick(2, 16),
     };
     let (mut done, mut fastest) = (0, (0.0, phases[0]));
-    for &phase in phases {
+    for phase in phases {
         let begin = Instant::now();
         let operations = operations(&phase.run(&machine, share)?);
         let rate = operations as f64 / begin.elapsed().as_secs_f64();
@@ -91,9 +103,15 @@ fn operations(tally: &[u64]) -> u64 {
     tally[Tally::STAMPED] + tally[Tally::VERIFIED]
 }
 
-fn mean_request() -> u64 {
+fn mean_request(rarity: u32) -> u64 {
     const SAMPLES: u32 = 1 << 20;
-    let size = |sample| u64::from(request(sample, sample / 64, 0).0.next_multiple_of(16));
+    let size = |sample| {
+        u64::from(
+            request(sample, sample / 64, 0, rarity)
+                .0
+                .next_multiple_of(16),
+        )
+    };
     (0..SAMPLES).map(size).sum::<u64>() / u64::from(SAMPLES)
 }
 
@@ -101,7 +119,7 @@ impl Phase {
     /// Returns the [`Tally`], once the heap has been emptied and checked.
     fn run(self, machine: &Machine, quota: Quota) -> Result<Vec<u64>> {
         let heap = machine.heap(self.heap_bytes)?;
-        let blocks = self.heap_bytes * self.demand / 100 / mean_request();
+        let blocks = self.heap_bytes * self.demand / 100 / mean_request(self.rarity);
         // A running thread holds a block too, but a CPU runs only a few at once.
         let threads = (blocks / 3).min(MOST_THREADS);
         let slots = blocks - machine.pick(0, threads);
@@ -115,15 +133,18 @@ impl Phase {
         {
             let (table, counters) = (table.buf(), tally.buf());
             let threads = threads as u32 / STREAMS;
-            launch_together(machine, &heap, threads, table, counters, round, quota.steps)?;
+            let launch = |stream| round * STREAMS + stream;
+            let call = |stream| stress(table, counters, launch(stream), quota.steps, self.rarity);
+            launch_together(machine, &heap, threads, (0..STREAMS).map(call))?;
             (counts, round) = (tally.read()?, round + 1);
         }
         machine.time(&heap, slots as u32, stress_drain(table.buf(), tally.buf()))?;
         let counts = tally.read()?;
         println!(
-            "{:3} MiB at {:3}%: {} stamped, {} verified and {} refused in {:.1?}",
+            "{:3} MiB at {:3}%, rarity {:3}: {} stamped, {} verified and {} refused in {:.1?}",
             self.heap_bytes / MIB,
             self.demand,
+            self.rarity,
             counts[Tally::STAMPED],
             counts[Tally::VERIFIED],
             counts[Tally::REFUSED],
@@ -135,16 +156,12 @@ impl Phase {
 }
 
 /// Runs the kernel on each of several streams at once; on the CPU, one after another.
-fn launch_together(
+fn launch_together<A: Arg>(
     machine: &Machine,
     heap: &AnyHeap,
     threads: u32,
-    table: Buf<'_, u64>,
-    tally: Buf<'_, u64>,
-    round: u32,
-    steps: u32,
+    mut calls: impl Iterator<Item = Call<A>>,
 ) -> Result<()> {
-    let mut calls = (0..STREAMS).map(|lane| stress(table, tally, round * STREAMS + lane, steps));
     #[cfg(feature = "cuda")]
     if let AnyHeap::Gpu(heap) = heap {
         use warpheap_host::cust::stream::{Stream, StreamFlags};
@@ -201,7 +218,12 @@ fn stamps_survive_every_demand(machine: &Machine) -> Result<()> {
     };
     for demand in DEMANDS {
         let heap_bytes = HEAP_BYTES[0];
-        let counts = Phase { heap_bytes, demand }.run(machine, quota)?;
+        let counts = Phase {
+            heap_bytes,
+            demand,
+            rarity: 1,
+        }
+        .run(machine, quota)?;
         ensure!(
             demand < 800 || counts[Tally::REFUSED] > 0,
             "the heap never ran out"

@@ -31,8 +31,9 @@ impl Tally {
 ///
 /// Half the warps ask for one size, which changes with the launch so that pages change class. In
 /// the others, each doubling from 64 bytes to 1 MiB gets as many bytes, and half are smaller.
+/// Only one in `rarity`, a power of two, of those from 8 KiB up stays that large.
 #[inline]
-pub fn request(thread: u32, launch: u32, step: u32) -> (u32, u32) {
+pub fn request(thread: u32, launch: u32, step: u32, rarity: u32) -> (u32, u32) {
     let step = launch.wrapping_mul(0x1_0001).wrapping_add(step);
     if hash(thread / 32, !step) & 1 == 0 {
         let random = hash(launch, 0);
@@ -41,6 +42,7 @@ pub fn request(thread: u32, launch: u32, step: u32) -> (u32, u32) {
     let (random, more) = (hash(thread, step), hash(!thread, step));
     let base = match random.leading_zeros() {
         0 => 1 << (random % 6),
+        8.. if hash(random, 0) & (rarity - 1) != 0 => 64,
         zeros => 32 << zeros.min(14),
     };
     let align = if more >> 24 == 0 {
@@ -101,11 +103,11 @@ fn retire(heap: Heap<'_>, data: NonNull<u8>, tally: Buf<'_, u64>, taken: u64) ->
 kernel! {
     /// `steps` times, each thread allocates and stamps a block, swaps it for any in the table, and
     /// verifies and frees that one.
-    pub fn stress(t, heap, table: Buf<'a, u64>, tally: Buf<'a, u64>, launch: u32, steps: u32) {
+    pub fn stress(t, heap, table: Buf<'a, u64>, tally: Buf<'a, u64>, launch: u32, steps: u32, rarity: u32) {
         let data = heap.data().cast::<u8>();
         let (mut stamped, mut verified) = (0, 0);
         for step in 0..steps {
-            let (size, align) = request(t.id(), launch, step);
+            let (size, align) = request(t.id(), launch, step, rarity);
             let noise = hash(hash(launch, step), t.id());
             // SAFETY: the alignment is a power of two, and no `u32` overflows an `isize`.
             let layout = unsafe { Layout::from_size_align_unchecked(size as usize, align as usize) };
