@@ -36,8 +36,7 @@ impl Tally {
 pub fn request(thread: u32, launch: u32, step: u32, rarity: u32) -> (u32, u32) {
     let step = launch.wrapping_mul(0x1_0001).wrapping_add(step);
     if hash(thread / 32, !step) & 1 == 0 {
-        let random = hash(launch, 0);
-        return (1 + (random >> 8) % (16 << (random % 8)), 1);
+        return (1 + hash(launch, 0) % 512, 1);
     }
     let (random, more) = (hash(thread, step), hash(!thread, step));
     let base = match random.leading_zeros() {
