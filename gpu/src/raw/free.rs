@@ -156,8 +156,8 @@ impl<M: Machine> Core<M> {
     #[inline(always)]
     fn end_run(self, address: u64, descriptor: Descriptor) -> Run {
         let run = self.run_at(address, descriptor);
-        let word = self.steady_shape().descriptor(run.first);
-        if !run.is_empty() && self.0.replace(word, descriptor.0, 0) == descriptor.0 {
+        let word = || self.steady_shape().descriptor(run.first);
+        if !run.is_empty() && self.0.replace(word(), descriptor.0, 0) == descriptor.0 {
             return run;
         }
         self.record_bad_frees(address, 1);
