@@ -68,7 +68,8 @@ fn check_text(ptx: &str) -> Result<()> {
 
 impl Probe {
     fn check(&self, functions: &Functions) -> Result<()> {
-        for (name, body) in functions.reachable(self.kernel)? {
+        let reachable = functions.reachable(self.kernel)?;
+        for (name, &body) in &reachable {
             ensure!(!name.contains("panic"), "it can call `{name}`");
             for instruction in body {
                 if let Some(fault) = self.fault(instruction) {
@@ -76,6 +77,12 @@ impl Probe {
                 }
             }
         }
+        let joins = reachable.values().flat_map(|body| body.iter());
+        let joins = joins.filter(|i| i.has(&["match"]) && i.has(&["all"]));
+        ensure!(
+            joins.count() <= 1,
+            "it has `match.all` in several places, so the assembler will not join a warp's pieces"
+        );
         if let Some(ordering) = self.ordering {
             let body = functions.body(self.kernel)?;
             ensure!(

@@ -76,6 +76,11 @@ fn each_kind_of_damage_is_named() {
             "call.uni (r), malloc, (p)",
             "`user` calls the driver's `malloc`",
         ),
+        (
+            "@%p1 ret",
+            "match.all.sync.b32 %r1, 0, %r2; match.all.sync.b32 %r1, 0, %r2",
+            "several places",
+        ),
         ("probe_resize", "renamed", "`probe_resize` is not defined"),
     ] {
         let error = check_text(&SOUND.replace(sound, damaged)).expect_err(complaint);
