@@ -8,6 +8,7 @@ use crate::platform::{Word, afresh};
 use static_assertions::const_assert_eq;
 
 /// Changes whenever a word moves or changes its meaning, since saved heaps hold this layout.
+/// Those of earlier releases must then be migrated; `host/tests/released` keeps one of each.
 pub const VERSION: u32 = 1;
 
 /// The words in a cache line. Words that are written often get a line to themselves.

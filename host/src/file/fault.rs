@@ -23,7 +23,7 @@ pub enum FileFault {
     )]
     NotAHeap,
     #[error(
-        "another version of warpheap saved it, whose heaps are laid out differently; restore it with that version"
+        "a newer version of warpheap saved it, whose heaps are laid out differently; upgrade warpheap"
     )]
     Version,
     #[error("it has {bytes} bytes, too few for a header, so it was cut short; copy it again")]

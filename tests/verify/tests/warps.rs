@@ -53,12 +53,16 @@ impl Ledger {
         };
         // The bases differ only in their upper halves.
         let heaps = vec![heap(1 << 40), heap(1 << 41)];
+        Self::of(heaps, rng.usize(1..=4), seed)
+    }
+
+    fn of(heaps: Vec<Solo>, warps: usize, seed: u64) -> Rc<Self> {
         let units = heaps
             .iter()
             .map(|heap| vec![Unit::default(); heap.geometry.data_bytes() as usize / 16]);
         Rc::new(Self {
             units: RefCell::new(units.collect()),
-            gpu: Gpu::new(heaps, rng.usize(1..=4), seed),
+            gpu: Gpu::new(heaps, warps, seed),
             shared: RefCell::default(),
             failed: Cell::new(0),
             bad_frees: Cell::new(0),
@@ -214,6 +218,33 @@ fn scratch_is_handed_from_owner_to_owner() {
                 if let Some(block) = ledger.alloc(lane, size, 16) {
                     ledger.free(lane, block);
                 }
+            }
+        });
+        ledger.finish();
+    });
+}
+
+#[test]
+fn a_page_passes_from_two_warps_to_a_third() {
+    each_seed(effort(8, 300), |seed| {
+        let (shape, pages) = (Shape::new(10, 0, 1), 1);
+        let heap = Solo::new(Geometry { shape, pages }, 1 << 40, 0);
+        let ledger = Ledger::of(vec![heap], 3, seed);
+        ledger.launch(move |ledger, lane| {
+            while lane.thread == 0
+                && let Some(block) = ledger.alloc(lane, 16, 16)
+            {
+                ledger.share(lane, block);
+            }
+        });
+        let blocks = ledger.shared.take();
+        assert_eq!(blocks.len(), 64);
+        ledger.launch(move |ledger, lane| {
+            if let Some(&(block, _)) = blocks.get(lane.thread) {
+                ledger.free(lane, block);
+            } else if lane.thread == 64 {
+                let mut tries = std::iter::repeat_with(|| ledger.alloc(lane, 1024, 16));
+                ledger.share(lane, tries.find_map(|block| block).unwrap());
             }
         });
         ledger.finish();

@@ -1,7 +1,7 @@
 //! Shows that the checks can fail: removes one safeguard at a time from a copy of the allocator, and
 //! expects a test to go red. `--quick` tries the first mutant of each kind.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use std::path::Path;
 use xshell::{Shell, cmd};
 
@@ -27,7 +27,7 @@ const MUTANTS: &[Mutant] = &[
     Mutant {
         kind: "release", what: "pages go back without a fence",
         edit: ["pages.rs", "// Releases the pages' contents", "self.0.fence();", ""],
-        caught: LOOM_RACE,
+        caught: RACE,
     },
     Mutant {
         kind: "release", what: "the last of a half's frees does not pass the others on",
@@ -78,12 +78,19 @@ fn main() -> Result<()> {
     let copy = copy_sources(&sh)?;
     sh.change_dir(copy);
     sh.set_var("CARGO_TARGET_DIR", "../build");
+    let mut survivors = 0;
     for kind in MUTANTS.chunk_by(|a, b| a.kind == b.kind) {
-        for mutant in if quick { &kind[..1] } else { kind } {
-            try_out(&sh, mutant).with_context(|| format!("the mutant where {}", mutant.what))?;
-            println!("caught without the {}: {}", mutant.kind, mutant.what);
+        for mutant @ Mutant { kind, what, .. } in if quick { &kind[..1] } else { kind } {
+            match try_out(&sh, mutant) {
+                Ok(()) => println!("caught without the {kind}: {what}"),
+                Err(error) => {
+                    println!("NOT caught without the {kind}: {what}: {error:#}");
+                    survivors += 1;
+                }
+            }
         }
     }
+    ensure!(survivors == 0, "{survivors} mutants survive");
     Ok(())
 }
 
