@@ -5,12 +5,14 @@ use super::pages::{Run, Wanted};
 use super::records::{Cursor, Descriptor, Memo, Usage};
 use super::zones::below;
 use super::{Class, Core, layout};
-use crate::platform::{Machine, Stretch, Word, afresh, rolled};
+use crate::platform::{Machine, Word, afresh, rolled};
 
 /// A search passes over the top of the page map, then all of it, and only then empties the cursors.
 const FIRST_SWEEP: u32 = 2;
 /// How often to empty the cursors and pass again, while pages keep coming back in the meantime.
-const SWEEPS: u32 = 3;
+const SWEEPS: u32 = 2;
+/// A thread waits for a load when it first uses it, so this many go out together.
+const BATCH: u32 = 4;
 
 /// Why pages are wanted, in one register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,7 +86,6 @@ impl<M: Machine> Core<M> {
     fn total(self, word: impl Fn(u32) -> Word) -> u32 {
         let (mut first, mut total) = (0, 0u32);
         while first < self.shape().zones() {
-            // A thread waits for a load when it first uses it, so four are in flight at once.
             let (zone, zones) = (rolled(first), self.shape().zones());
             let read = |zone| {
                 if zone < zones {
@@ -93,8 +94,10 @@ impl<M: Machine> Core<M> {
                     0
                 }
             };
-            total = (zone..zone + 4).map(read).fold(total, u32::wrapping_add);
-            first = zone + 4;
+            total = (zone..zone + BATCH)
+                .map(read)
+                .fold(total, u32::wrapping_add);
+            first = zone + BATCH;
         }
         total
     }
@@ -182,19 +185,18 @@ impl<M: Machine> Core<M> {
     fn empty_cursors(self) {
         let mut bin = Bin::new(0, Class(1));
         while bin.shard() < self.shape().shards() {
-            let row = Stretch {
-                first: bin.cursor(),
-                stride: 1,
-                count: self.shape().classes() - bin.class().0,
-            };
-            bin.0 += self.0.leading(row, false, false);
-            self.empty_cursor(Bin(afresh(bin.0)));
-            let last = bin.class().0 == self.shape().classes();
-            bin = if last {
-                Bin::new(bin.shard() + 1, Class(1))
+            let first = afresh(bin.0);
+            let offered = |step| Cursor(self.0.load(Bin(first + step).cursor())).remaining();
+            // Rows are padded, so this may read past the last class.
+            if (0..BATCH).map(offered).sum::<u32>() == 0 {
+                bin.0 += BATCH;
             } else {
-                Bin(bin.0 + 1)
-            };
+                self.empty_cursor(Bin(afresh(bin.0)));
+                bin.0 += 1;
+            }
+            if bin.class().0 > self.shape().classes() {
+                bin = Bin::new(bin.shard() + 1, Class(1));
+            }
         }
     }
 
