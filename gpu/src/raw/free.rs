@@ -41,13 +41,19 @@ impl<M: Machine> Core<M> {
         }))
     }
 
+    /// The cursor that may still offer some slots of a slab.
     #[inline(always)]
-    fn locate(self, address: u64, descriptor: Descriptor) -> Place {
-        let (shape, offset) = (self.steady_shape(), self.offset(address));
-        let mut cursor = Cursor::EMPTY;
+    fn cursor_of(self, descriptor: Descriptor) -> Cursor {
         if descriptor.has_cursor() {
-            cursor = Cursor(self.0.load(descriptor.bin().cursor()));
+            Cursor(self.0.load(descriptor.bin().cursor()))
+        } else {
+            Cursor::EMPTY
         }
+    }
+
+    #[inline(always)]
+    fn locate(self, address: u64, descriptor: Descriptor, cursor: Cursor) -> Place {
+        let (shape, offset) = (self.steady_shape(), self.offset(address));
         let end = ((offset >> shape.page_shift()) as u32).wrapping_add(descriptor.pages_to_end());
         let distance = (end << shape.page_shift()).wrapping_sub(offset as u32);
         let back = exact_quotient(distance, descriptor.slot_size());
@@ -79,7 +85,8 @@ impl<M: Machine> Core<M> {
     #[inline(always)]
     pub fn block_size(self, address: u64) -> Option<u64> {
         let descriptor = self.descriptor_at(address);
-        let Place { page, slot, issued } = self.locate(address, descriptor);
+        let Place { page, slot, issued } =
+            self.locate(address, descriptor, self.cursor_of(descriptor));
         if !issued {
             let pages = self.run_at(address, descriptor).pages();
             return (pages != 0).then(|| self.steady_shape().offset(pages));
@@ -93,12 +100,13 @@ impl<M: Machine> Core<M> {
     pub fn free(self, address: u64) {
         let machine = self.0;
         let lanes = machine.gather(Purpose::Free);
+        let descriptor = self.descriptor_at(address);
+        let cursor = self.cursor_of(descriptor);
         // Puts what the lanes wrote to their blocks before their leader's release.
         machine.sync(lanes);
-        // Releases the slots' contents to their next owner. A fence would wait for earlier loads.
+        // Releases the slots' contents to their next owner, while the cursor is on its way.
         machine.fence();
-        let descriptor = self.descriptor_at(address);
-        let Place { page, slot, issued } = self.locate(address, descriptor);
+        let Place { page, slot, issued } = self.locate(address, descriptor, cursor);
 
         // A lane joins the one before it if it frees the next slot in the same half. Two lanes with
         // one pointer never join, so the word's old bits show that double free like any other.
