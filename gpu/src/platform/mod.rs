@@ -72,8 +72,7 @@ pub trait Words: Copy {
 /// One heap's metadata, and the warp that works on it.
 ///
 /// The warp operations default to those of a warp with one lane, which is what a CPU thread is.
-/// Each waits for all of `lanes`, and only `sync` orders memory. No branch may come between a
-/// `shuffle` and the `sync` or `ballot` before it.
+/// Each waits for all of `lanes`, and only `sync` orders memory.
 pub trait Machine: Words {
     /// The base address, with the shape in its low bits.
     fn bits(self) -> u64;
@@ -139,12 +138,12 @@ pub trait Machine: Words {
     fn gather(self, _purpose: Purpose) -> u32 {
         1
     }
-    /// The lanes that pass the same `key`.
+    /// Lanes that pass the same `key` and get the same answer: usually all of them.
     #[inline(always)]
     fn matching(self, lanes: u32, _key: u32) -> u32 {
         lanes
     }
-    /// The lanes that use the same heap.
+    /// As [`matching`](Self::matching), for lanes that use the same heap.
     #[inline(always)]
     fn same_heap(self, lanes: u32) -> u32 {
         lanes
@@ -162,6 +161,10 @@ pub trait Machine: Words {
     /// Orders the memory accesses of `lanes` before and after it.
     #[inline(always)]
     fn sync(self, _lanes: u32) {}
+    /// Has `lanes` go on as one, after a loop that may have split them. Only speed depends on this:
+    /// pieces of a warp take turns at all that follows.
+    #[inline(always)]
+    fn converge(self, _lanes: u32) {}
 }
 
 /// A heap in the memory of the processor that runs this code.

@@ -60,7 +60,7 @@ macro_rules! global {
 
 /// A warp operation or special register that yields 32 bits in `{0}`.
 macro_rules! warp {
-    ($text:literal $(, $register:ident $input:expr)*) => {{
+    ($text:expr $(, $register:ident $input:expr)*) => {{
         let output: u32;
         // SAFETY: it touches only registers, and every lane in its mask executes it.
         unsafe { asm!($text, out(reg32) output, $(in($register) $input,)* options(nostack)) };
@@ -68,23 +68,15 @@ macro_rules! warp {
     }};
 }
 
-/// Has `lanes` go on as one, however they have come apart. Every vote and barrier starts with this,
-/// and shuffles follow one of those directly.
-///
-/// PTX allows a warp operation to be reached in pieces. But on an H100, as assembled by CUDA 12.8
-/// and 13.0, a shuffle and a vote that were reached so gave wrong values. Pieces also stay apart
-/// afterwards, and take turns at all that follows.
+/// Makes a warp operation look too long to copy into the arms of a branch, which the compiler may do
+/// since it does not know what `asm!` holds. Lanes that meet at different copies part again.
 #[inline(always)]
-fn unite(lanes: u32) {
-    // SAFETY: no instructions. They make this look too long to copy into the arms of a branch,
-    // which the compiler may do since it does not know what `asm!` holds.
+fn pad() {
+    // SAFETY: no instructions.
     unsafe {
         asm!("", options(nomem, nostack));
         asm!("", options(nomem, nostack));
         asm!("", options(nomem, nostack));
-    }
-    if warp!("activemask.b32 {0}; // unite") != lanes {
-        meet(lanes);
     }
 }
 
@@ -272,28 +264,49 @@ impl Machine for Native {
         lanes
     }
 
+    /// Adding the lane's own bit changes nothing, but the assembler does not know that. It takes a
+    /// bare `activemask` to be the same in all lanes that later run together, which is false once
+    /// two gatherings merge. Lanes then skip a shuffle or a vote that their fellows wait in.
     #[inline(always)]
     fn gather(self, purpose: Purpose) -> u32 {
+        macro_rules! active {
+            ($purpose:literal) => {
+                warp!(concat!(
+                    "{{ .reg .b32 own; activemask.b32 {0}; mov.u32 own, %lanemask_eq; ",
+                    "or.b32 {0}, {0}, own; }} // ",
+                    $purpose
+                ))
+            };
+        }
         match purpose {
-            Purpose::Alloc => warp!("activemask.b32 {0}; // alloc"),
-            Purpose::Free => warp!("activemask.b32 {0}; // free"),
-            Purpose::Arena => warp!("activemask.b32 {0}; // arena"),
+            Purpose::Alloc => active!("alloc"),
+            Purpose::Free => active!("free"),
+            Purpose::Arena => active!("arena"),
         }
     }
 
+    /// Matching among whichever lanes are here needs no check that all of `lanes` are.
     #[inline(always)]
     fn matching(self, lanes: u32, key: u32) -> u32 {
-        warp!("match.any.sync.b32 {0}, {1}, {2};", reg32 key, reg32 lanes)
+        let same = warp!(
+            "{{ .reg .b32 here; activemask.b32 here; match.any.sync.b32 {0}, {1}, here; }}",
+            reg32 key
+        );
+        same & lanes
     }
 
     #[inline(always)]
     fn same_heap(self, lanes: u32) -> u32 {
-        warp!("match.any.sync.b64 {0}, {1}, {2};", reg64 self.bits(), reg32 lanes)
+        let same = warp!(
+            "{{ .reg .b32 here; activemask.b32 here; match.any.sync.b64 {0}, {1}, here; }}",
+            reg64 self.bits()
+        );
+        same & lanes
     }
 
     #[inline(always)]
     fn ballot(self, lanes: u32, vote: bool) -> u32 {
-        unite(lanes);
+        pad();
         warp!(
             "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; vote.sync.ballot.b32 {0}, p, {2}; }}",
             reg32 u32::from(vote), reg32 lanes
@@ -307,9 +320,17 @@ impl Machine for Native {
 
     #[inline(always)]
     fn sync(self, lanes: u32) {
-        unite(lanes);
+        pad();
         // SAFETY: every lane in the mask executes it.
         unsafe { asm!("bar.warp.sync {0};", in(reg32) lanes, options(nostack)) };
+    }
+
+    #[inline(always)]
+    fn converge(self, lanes: u32) {
+        pad();
+        if warp!("activemask.b32 {0}; // converge") != lanes {
+            meet(lanes);
+        }
     }
 }
 

@@ -65,7 +65,6 @@ pub fn add_for_lanes(warp: impl Machine, amount: u64, add: impl FnOnce(u64) -> u
     } else {
         0
     };
-    warp.sync(lanes);
     let low = warp.shuffle(lanes, first as u32, leader);
     let high = warp.shuffle(lanes, (first >> 32) as u32, leader);
     (u64::from(high) << 32 | u64::from(low)) + u64::from(before)

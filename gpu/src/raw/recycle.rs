@@ -22,12 +22,13 @@ impl<M: Machine> Core<M> {
             if !unlisted {
                 page = self.pick_listed(bin.class(), &mut search);
             }
-            self.0.sync(team);
+            self.0.converge(team);
             page = afresh(page);
             let mut found = Slots::NONE;
             if page != NO_PAGE {
                 found = self.recycle_slab(bin, count, page, unlisted);
             }
+            self.0.converge(team);
             page = afresh(page);
             team = self.0.ballot(team, (page != NO_PAGE) & (found.mask == 0));
             if team >> self.0.lane() & 1 == 0 {
@@ -38,7 +39,7 @@ impl<M: Machine> Core<M> {
             }
             self.drop_references(page, 1);
             unlisted = afresh(unlisted.into()) == 0 && self.unlist(bin.class(), afresh(page));
-            self.0.sync(team);
+            self.0.converge(team);
         }
     }
 

@@ -42,6 +42,7 @@ impl<M: Machine> Core<M> {
                 old = self.draw(Group { bin, count });
             }
         }
+        self.0.converge(lanes);
         // Extends the leader's acquire, and the slab that it made, to its lanes.
         self.0.sync(lanes);
         let peers = afresh(peers);
@@ -100,7 +101,7 @@ impl<M: Machine> Core<M> {
                     let count = self.lead_count(peers);
                     self.record_failure(size.into(), bin.class().size().into(), count);
                 }
-                machine.sync(lanes);
+                machine.converge(lanes);
                 return offset;
             }
             let step = self.poll(bin, lanes, step);
@@ -152,6 +153,7 @@ impl<M: Machine> Core<M> {
         } else if count != 0 && step.is_due() {
             outcome = self.seek_pages(group, step);
         }
+        self.0.converge(lanes);
         // Extends the leader's acquire to its lanes.
         self.0.sync(lanes);
         let leader = last_lane(afresh(peers));

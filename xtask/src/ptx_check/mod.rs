@@ -68,8 +68,7 @@ fn check_text(ptx: &str) -> Result<()> {
 
 impl Probe {
     fn check(&self, functions: &Functions) -> Result<()> {
-        let reachable = functions.reachable(self.kernel)?;
-        for (name, &body) in &reachable {
+        for (name, body) in functions.reachable(self.kernel)? {
             ensure!(!name.contains("panic"), "it can call `{name}`");
             for instruction in body {
                 if let Some(fault) = self.fault(instruction) {
@@ -77,12 +76,6 @@ impl Probe {
                 }
             }
         }
-        let joins = reachable.values().flat_map(|body| body.iter());
-        let joins = joins.filter(|i| i.has(&["match"]) && i.has(&["all"]));
-        ensure!(
-            joins.count() <= 1,
-            "it has `match.all` in several places, so the assembler will not join a warp's pieces"
-        );
         if let Some(ordering) = self.ordering {
             let body = functions.body(self.kernel)?;
             ensure!(
@@ -93,6 +86,13 @@ impl Probe {
             ensure!(
                 body.iter().any(|i| i.has(&["bar"]) && i.has(&["warp"])),
                 "its fast path has no warp barrier to extend the leader's ordering to its lanes"
+            );
+            let gathers = |pair: &[Instruction]| {
+                pair[0].has(&["activemask"]) && pair[1].to_string().ends_with("%lanemask_eq")
+            };
+            ensure!(
+                body.windows(2).any(gathers),
+                "its lanes come from a bare `activemask`, which the assembler mishandles"
             );
         }
         Ok(())

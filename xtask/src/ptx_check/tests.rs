@@ -12,6 +12,7 @@ const SOUND: &str = r#"
 .global .align 1 .b8 text[2] = {1, 2};
 .visible .entry probe_alloc(.param .u64 heap)
 {
+    { .reg .b32 own; activemask.b32 %r1; mov.u32 own, %lanemask_eq; or.b32 %r1, %r1, own; }
     { .reg .u64 g; atom.acquire.gpu.global.add.u64 %rd1, [g+-8], %rd2; }
     bar.warp.sync %r1; // trap;
     { // callseq 0
@@ -31,7 +32,11 @@ const SOUND: &str = r#"
 $L__BB0_1:
     @%p1 ret;
 }
-.visible .entry probe_free() { bar.warp.sync %r2; atom.release.gpu.global.or.b64 %rd1, [g], 1; }
+.visible .entry probe_free()
+{
+    activemask.b32 %r2; mov.u32 own, %lanemask_eq;
+    bar.warp.sync %r2; atom.release.gpu.global.or.b64 %rd1, [g], 1;
+}
 .visible .entry probe_resize() { st.global.u64 [%rd1], 0; }
 .visible .entry probe_global() { fence.acq_rel.sys; }
 .func core_panic_fmt() { ret; }
@@ -76,11 +81,7 @@ fn each_kind_of_damage_is_named() {
             "call.uni (r), malloc, (p)",
             "`user` calls the driver's `malloc`",
         ),
-        (
-            "@%p1 ret",
-            "match.all.sync.b32 %r1, 0, %r2; match.all.sync.b32 %r1, 0, %r2",
-            "several places",
-        ),
+        ("%lanemask_eq", "0", "bare `activemask`"),
         ("probe_resize", "renamed", "`probe_resize` is not defined"),
     ] {
         let error = check_text(&SOUND.replace(sound, damaged)).expect_err(complaint);

@@ -155,6 +155,11 @@ impl Machine for Lane<'_> {
         self.meet(Collective::Shuffle, lanes, value.into(), from)
     }
 
+    /// It orders no memory, but does wait for all the lanes.
+    fn converge(self, lanes: u32) {
+        self.ballot(lanes, false);
+    }
+
     fn sync(self, lanes: u32) {
         self.meet(Collective::Sync, lanes, 0, 0);
     }
