@@ -9,33 +9,21 @@ use crate::platform::{Machine, Op, Order, Stretch, Word, bits};
 /// A page that no heap has.
 pub const NO_PAGE: u32 = u32::MAX;
 
-/// How many slabs a search looks in, unless it is thorough.
-const BRIEF_LOOKS: u32 = 2;
-
-/// How far a search has come, in one register. From the lowest byte up: the summary word that it is
-/// at, how many it has yet to see, and how many more slabs it may pick, where 255 is no limit.
+/// How far a search has come: the summary word that it is at, under how many it has yet to see.
 #[derive(Clone, Copy, Debug)]
 pub struct Search(u32);
 
 impl Search {
-    #[inline(always)]
-    fn words_left(self) -> u32 {
-        self.0 >> 8 & 0xff
-    }
+    pub const OVER: Self = Self(0);
 
     #[inline(always)]
-    fn is_over(self) -> bool {
-        (self.words_left() == 0) | (self.0 >> 16 == 0)
+    fn words_left(self) -> u32 {
+        self.0 >> 8
     }
 
     #[inline(always)]
     fn pass_words(&mut self, words: u32) {
         self.0 = self.0 + words - (words << 8);
-    }
-
-    #[inline(always)]
-    fn count_slab(&mut self) {
-        self.0 -= u32::from(self.0 >> 16 != 0xff) << 16;
     }
 }
 
@@ -85,9 +73,8 @@ impl<M: Machine> Core<M> {
     }
 
     #[inline(always)]
-    pub(super) fn start_search(self, thorough: bool) -> Search {
-        let slabs = if thorough { 0xff } else { BRIEF_LOOKS };
-        Search(slabs << 16 | self.shape().summaries() << 8 | self.0.noise() & 0x7f)
+    pub(super) fn start_search(self) -> Search {
+        Search(self.shape().summaries() << 8 | self.0.noise() & 0x7f)
     }
 
     /// A listed page at random, or [`NO_PAGE`] once `search` is over.
@@ -98,7 +85,7 @@ impl<M: Machine> Core<M> {
         loop {
             let shape = self.shape();
             if group == NO_PAGE {
-                if search.is_over() {
+                if search.words_left() == 0 {
                     return NO_PAGE;
                 }
                 let index = search.0 & (shape.summaries() - 1);
@@ -119,7 +106,6 @@ impl<M: Machine> Core<M> {
                 if cleared {
                     self.summarise(class, group);
                 }
-                search.count_slab();
                 return group * 64 + bits::next_from(pages, self.0.noise());
             }
             let sharing = 64 << shape.summary_shift();

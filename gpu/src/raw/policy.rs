@@ -1,6 +1,6 @@
 //! How large to make slabs, within the records' limits, and when to prefer freed slots.
 
-use super::records::{MAX_SLAB_PAGES, MAX_SLAB_SLOTS, slots_in};
+use super::records::{Cursor, MAX_SLAB_PAGES, MAX_SLAB_SLOTS, slots_in};
 use super::{Class, Shape};
 
 /// A cursor's first slab aims to serve this many groups like the one that makes it.
@@ -11,7 +11,8 @@ const LATER_GROUPS: u32 = 512;
 const SPECULATION_SHIFT: u32 = 9;
 /// A cursor's slab gets more pages until the end that holds no slot is at most 1/this of it.
 const TAIL_FRACTION: u32 = 32;
-const TOP_UP_TAIL_FRACTION: u32 = 8;
+/// The same in a tight heap.
+const TIGHT_TAIL_FRACTION: u32 = 8;
 /// A group's own slab is snug if it leaves at most 1/this of its pages unused.
 const SNUG_FRACTION: u32 = 16;
 
@@ -57,10 +58,11 @@ pub fn is_worth_probing(used: u32, capacity: u32) -> bool {
     used < capacity - capacity / 16
 }
 
-/// Cursors may speculate boldly while slabs take at most this many pages.
+/// Cursors may speculate boldly while slabs take at most this many pages. One live block pins such a
+/// slab, so this much may be lost to the bound on waste.
 #[inline(always)]
 pub fn bold_ceiling(capacity: u32) -> u32 {
-    capacity / 4
+    capacity / 8
 }
 
 /// How far into its `share` of the heap a zone's tickets may get while `used` pages are in use. A
@@ -94,9 +96,10 @@ pub fn own_slab_ceiling(shape: Shape, bytes: u32, capacity: u32) -> u32 {
 /// Whether a group of `count` tries another shard before it waits for a refill. A small group would
 /// hold up the rest of its warp, and takes little from its neighbour.
 #[inline(always)]
-pub fn may_borrow(proven: bool, count: u32, overdrawn: u32) -> bool {
+pub fn may_borrow(shape: Shape, count: u32, cursor: Cursor) -> bool {
     // Borrowers go on without waiting, so only this keeps a stalled cursor's balance from wrapping.
-    proven & (count <= 8) & (overdrawn < 1 << 24)
+    let bounded = cursor.overdrawn() < 1 << 24;
+    (shape.shards() > 1) & (count <= 8) & cursor.is_proven() & bounded
 }
 
 /// What is known of the demand on a cursor.
@@ -108,8 +111,6 @@ pub struct Demand {
     pub waiting: u32,
     /// Whether it has used up a slab before.
     pub proven: bool,
-    /// Whether it was closed for want of pages, or in favour of freed slots.
-    pub reopened: bool,
 }
 
 /// The pages of a cursor's next slab.
@@ -145,9 +146,9 @@ pub fn cursor_slab_pages(
     };
     let needed = pages_for(demand.waiting.max(demand.count));
     let hoped = pages_for(groups * demand.count + 2 * demand.waiting);
-    // A slab that tops up a tight heap is small, so that it is soon empty and free for another class.
-    let (mut pages, tail_fraction) = if demand.reopened & load.is_tight() {
-        (needed, TOP_UP_TAIL_FRACTION)
+    // In a tight heap a slab is small, so that it is soon empty and free for another class.
+    let (mut pages, tail_fraction) = if load.is_tight() {
+        (needed, TIGHT_TAIL_FRACTION)
     } else {
         (hoped.min(needed + budget), TAIL_FRACTION)
     };

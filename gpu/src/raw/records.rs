@@ -205,6 +205,12 @@ impl Cursor {
         self.balance().min(0).unsigned_abs()
     }
 
+    /// Whether it has had a slab, or been closed, since it was last empty.
+    #[inline(always)]
+    pub fn is_proven(self) -> bool {
+        self.end() != 0
+    }
+
     /// Whether some thread has the duty to refill it.
     #[inline(always)]
     pub fn is_refilling(self) -> bool {

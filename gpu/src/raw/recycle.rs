@@ -2,20 +2,21 @@
 
 use super::Core;
 use super::layout::Bin;
-use super::listing::NO_PAGE;
+use super::listing::{NO_PAGE, Search};
 use super::records::Slots;
 use super::slabs::{HALF, freed_halves};
 use super::zones::below;
 use crate::platform::{Machine, Op, Stretch, Word, afresh, bits};
 
 impl<M: Machine> Core<M> {
-    /// Takes up to `count` freed slots that lie close together, from a few slabs or, if `thorough`,
-    /// from any. Each look that finds none clears a bit of the index, so the search ends.
+    /// Takes up to `count` freed slots that lie close together, if the class has any. Each look that
+    /// finds none clears a bit of the index, so the search ends. Unless it is `thorough`, it gives up
+    /// when another thread clears that bit first: a crowd is then after the last few slots.
     ///
     /// The leaders in `team` keep in step, so that their waits for memory overlap.
     #[inline(always)]
     pub(super) fn recycle(self, mut team: u32, bin: Bin, count: u32, thorough: bool) -> Slots {
-        let mut search = self.start_search(thorough);
+        let mut search = self.start_search();
         // Whether the slab at `page` was just unlisted, and has to be looked at once more.
         let (mut page, mut unlisted) = (NO_PAGE, false);
         loop {
@@ -38,7 +39,14 @@ impl<M: Machine> Core<M> {
                 return found;
             }
             self.drop_references(page, 1);
-            unlisted = afresh(unlisted.into()) == 0 && self.unlist(bin.class(), afresh(page));
+            if afresh(unlisted.into()) != 0 {
+                unlisted = false;
+            } else {
+                unlisted = self.unlist(bin.class(), afresh(page));
+                if !unlisted & !thorough {
+                    search = Search::OVER;
+                }
+            }
             self.0.converge(team);
         }
     }

@@ -30,8 +30,7 @@ impl<M: Machine> Core<M> {
         let (shape, count) = (self.steady_shape(), peers.count_ones());
         let class = bin.steady_class();
         let own = policy::may_take_own_slab(shape, count * class.size());
-        let borrows =
-            old.is_refilling() & policy::may_borrow(old.end() != 0, count, old.overdrawn());
+        let borrows = old.is_refilling() & policy::may_borrow(shape, count, old);
         // Each group in a queue tries another shard.
         let bin = bin.elsewhere(shape, if borrows { old.overdrawn() } else { 0 });
         if (own | borrows) & (self.0.lane() == last_lane(peers)) {

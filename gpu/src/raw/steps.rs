@@ -14,7 +14,7 @@ pub struct Group {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u32)]
 pub enum Step {
-    /// Look for freed slots in a few slabs. Without any, reopen the cursor.
+    /// Look for freed slots, unless that gets hard. Without any, reopen the cursor.
     Recycle,
     /// Look for freed slots everywhere, as the cursor is starved. Without any, scout.
     Forage,

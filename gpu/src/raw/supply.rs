@@ -61,8 +61,7 @@ impl<M: Machine> Core<M> {
             let demand = Demand {
                 count: afresh(group.count),
                 waiting: cursor.overdrawn(),
-                proven: cursor.end() != 0,
-                reopened,
+                proven: cursor.is_proven(),
             };
             let bold = first_try & load.allows_boldness();
             pages = policy::cursor_slab_pages(self.shape(), group.bin.class(), demand, load, bold);
