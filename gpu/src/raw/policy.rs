@@ -13,6 +13,8 @@ const SPECULATION_SHIFT: u32 = 9;
 const TAIL_FRACTION: u32 = 32;
 /// The same in a tight heap.
 const TIGHT_TAIL_FRACTION: u32 = 8;
+/// Below this a heap has few blocks of each class, so their numbers swing widely and need more room.
+const SMALL_HEAP_PAGES: u32 = 4096;
 /// A group's own slab is snug if it leaves at most 1/this of its pages unused.
 const SNUG_FRACTION: u32 = 16;
 
@@ -42,7 +44,8 @@ impl Load {
     /// slow to find, but a class seldom gives back what it once got.
     #[inline(always)]
     pub fn is_tight(self) -> bool {
-        self.free() < self.capacity / 4
+        let small = self.capacity < SMALL_HEAP_PAGES;
+        self.free() < self.capacity / if small { 2 } else { 4 }
     }
 
     /// Whether cursors may take far more than they know to be needed.

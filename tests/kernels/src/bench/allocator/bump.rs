@@ -28,11 +28,13 @@ fn shuffle(lanes: u32, value: u32, from: u32) -> u32 {
 
 #[inline(always)]
 pub fn alloc(heap: Heap<'_>, size: u32) -> Option<NonNull<u8>> {
-    let (lanes, below): (u32, u32);
+    let (active, below): (u32, u32);
     // SAFETY: only reads the warp's state.
     unsafe {
-        asm!("activemask.b32 {}; mov.u32 {}, %lanemask_lt;", out(reg32) lanes, out(reg32) below)
+        asm!("activemask.b32 {}; mov.u32 {}, %lanemask_lt;", out(reg32) active, out(reg32) below)
     };
+    // With the lane's own bit, as the assembler mishandles a bare `activemask`; see `Machine::gather`.
+    let lanes = active | below.wrapping_add(1);
     let highest = |mask: u32| 31u32.wrapping_sub(mask.leading_zeros());
 
     // A running total over any set of lanes, by pointer jumping.
