@@ -224,31 +224,46 @@ fn scratch_is_handed_from_owner_to_owner() {
     });
 }
 
+/// Each thread frees the slot `slot_of(thread)` of a heap's only page, while one more warp waits for
+/// the whole page.
+fn pass_a_page_on(page_shift: u32, slot_of: fn(usize) -> usize, seed: u64) {
+    let (shape, pages) = (Shape::new(page_shift, 0, 1), 1);
+    let (page_bytes, slots) = (1 << page_shift, (1 << page_shift) / 16);
+    let heap = Solo::new(Geometry { shape, pages }, 1 << 40, 0);
+    let ledger = Ledger::of(vec![heap], slots / 32 + 1, seed);
+    ledger.launch(move |ledger, lane| {
+        while lane.thread == 0
+            && let Some(block) = ledger.alloc(lane, 16, 16)
+        {
+            ledger.share(lane, block);
+        }
+    });
+    let mut blocks = ledger.shared.take();
+    blocks.sort_by_key(|(block, _)| block.offset);
+    assert_eq!(blocks.len(), slots);
+    ledger.launch(move |ledger, lane| {
+        if lane.thread < slots {
+            ledger.free(lane, blocks[slot_of(lane.thread)].0);
+        } else if lane.thread == slots {
+            let mut tries = std::iter::repeat_with(|| ledger.alloc(lane, page_bytes, 16));
+            ledger.share(lane, tries.find_map(|block| block).unwrap());
+        }
+    });
+    ledger.finish();
+}
+
 #[test]
 fn a_page_passes_from_two_warps_to_a_third() {
     each_seed(effort(8, 300), |seed| {
-        let (shape, pages) = (Shape::new(10, 0, 1), 1);
-        let heap = Solo::new(Geometry { shape, pages }, 1 << 40, 0);
-        let ledger = Ledger::of(vec![heap], 3, seed);
-        ledger.launch(move |ledger, lane| {
-            while lane.thread == 0
-                && let Some(block) = ledger.alloc(lane, 16, 16)
-            {
-                ledger.share(lane, block);
-            }
-        });
-        let blocks = ledger.shared.take();
-        assert_eq!(blocks.len(), 64);
-        ledger.launch(move |ledger, lane| {
-            if let Some(&(block, _)) = blocks.get(lane.thread) {
-                ledger.free(lane, block);
-            } else if lane.thread == 64 {
-                let mut tries = std::iter::repeat_with(|| ledger.alloc(lane, 1024, 16));
-                ledger.share(lane, tries.find_map(|block| block).unwrap());
-            }
-        });
-        ledger.finish();
+        pass_a_page_on(10, |thread| thread, seed)
     });
+}
+
+#[test]
+fn a_page_passes_on_when_two_warps_share_each_half_of_a_word() {
+    // Swaps bits 4 and 5, so that a warp frees 16 slots in each half of one of the two words.
+    let slot_of = |thread: usize| thread & !48 | (thread & 16) << 1 | (thread & 32) >> 1;
+    each_seed(effort(24, 300), |seed| pass_a_page_on(11, slot_of, seed));
 }
 
 #[test]

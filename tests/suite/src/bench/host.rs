@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 /// How many launches a round averages over.
 const LAUNCHES: u32 = 200;
 
-/// Several times what the driver of an H100 took to reclaim a 16 GiB heap.
+/// The pause before `make`. The driver's time depends on how long ago memory was returned to it.
 const SETTLE: Duration = Duration::from_millis(150);
 
 const MAKE: Workload = Workload {
