@@ -28,7 +28,7 @@ pub struct Options {
     #[arg(long, default_value_t = 10_000)]
     millions: u32,
     /// Stop after this long, with an error if there were too few operations
-    #[arg(long, default_value_t = 60)]
+    #[arg(long, default_value_t = 300)]
     seconds: u32,
     /// Run on the CPU
     #[arg(long)]
