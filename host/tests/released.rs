@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 use std::fs;
 use warpheap::SliceHandle;
-use warpheap_host::{CpuHeap, HostHeap, ReadHandles};
+use warpheap_host::{CpuHeap, ReadHandles};
 
 /// List `n` holds this many bytes of value `n`. Some are slots, and the last is whole pages.
 const LENGTHS: [usize; 5] = [1, 100, 100, 1200, 9000];
