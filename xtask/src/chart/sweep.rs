@@ -79,7 +79,11 @@ fn draw(
         .configure_mesh()
         .light_line_style(TRANSPARENT)
         .bold_line_style(GRID)
-        .x_label_formatter(&|&x| grouped(x.round() as u64))
+        .x_label_formatter(&|&x| match x.round() as u64 {
+            x @ ..1_000_000 => grouped(x),
+            x => format!("{}M", grouped(x / 1_000_000)),
+        })
+        .y_labels(6)
         .y_label_formatter(&|&ms| (ms as f32).to_string())
         .x_desc(across.description)
         .y_desc("milliseconds")
