@@ -4,7 +4,7 @@
 use super::{
     blocks::BLOCKS,
     cell::{Run, Workload},
-    method::Round,
+    method::{Round, timed},
     row::Row,
 };
 use crate::{
@@ -17,7 +17,6 @@ use crate::{
     on_heap,
 };
 use anyhow::ensure;
-use std::time::Instant;
 use warpheap_host::{HostHeap, ReadHandles};
 
 const GRAPH: Workload = Workload {
@@ -56,11 +55,6 @@ pub(super) const WORKLOADS: &[Workload] = &[
         ..BLOCKS
     },
 ];
-
-fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
-    let start = Instant::now();
-    Ok((work()?, start.elapsed().as_secs_f64() * 1e3))
-}
 
 /// A generated graph, in batches that are already on the device.
 struct Input {

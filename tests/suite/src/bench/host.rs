@@ -2,11 +2,11 @@
 
 use super::{
     cell::{Run, Workload},
-    method::Round,
+    method::{Round, timed},
     row::Row,
 };
 use crate::{Result, kernels::bench::standard as kernels};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How many launches a round averages over.
 const LAUNCHES: u32 = 200;
@@ -43,30 +43,23 @@ pub(super) const WORKLOADS: &[Workload] = &[
     },
 ];
 
-fn milliseconds<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
-    let start = Instant::now();
-    let value = work()?;
-    Ok((start.elapsed().as_secs_f64() * 1e3, value))
-}
-
-/// Making a heap on an idle device, dropping it, and making another at once. Both make the same
-/// calls, but the second may wait while the driver reclaims the memory of the first.
+/// Making a heap on an idle device, dropping it, and making another at once.
 fn make(run: &Run<'_>) -> Result<Vec<Row>> {
-    let make = || milliseconds(|| run.machine.heap(run.cell.heap_bytes()));
+    let make = || timed(|| run.machine.heap(run.cell.heap_bytes()));
     run.measure(|_| {
         std::thread::sleep(run.machine.pick(Duration::ZERO, SETTLE));
-        let (making, heap) = make()?;
-        let (dropping, ()) = milliseconds(move || {
+        let (heap, making) = make()?;
+        let ((), dropping) = timed(move || {
             drop(heap);
             Ok(())
         })?;
-        Ok([making, dropping, make()?.0])
+        Ok([making, dropping, make()?.1])
     })
 }
 
 /// The mean time of a launch and its wait.
 fn per_launch(mut launch: impl FnMut() -> Result<()>) -> Result<f64> {
-    let (total, ()) = milliseconds(|| (0..LAUNCHES).try_for_each(|_| launch()))?;
+    let ((), total) = timed(|| (0..LAUNCHES).try_for_each(|_| launch()))?;
     Ok(total / f64::from(LAUNCHES))
 }
 
@@ -99,7 +92,7 @@ fn report(run: &Run<'_>) -> Result<Vec<Row>> {
     let mut slots = run.machine.zeroed(run.cell.threads as usize)?;
     run.measure(|Round { counters, .. }| {
         run.time(kernels::fixed(counters, slots.buf(), run.cell.size))?;
-        let (time, report) = milliseconds(|| run.heap.report())?;
+        let (report, time) = timed(|| run.heap.report())?;
         let served = slots.read()?.iter().filter(|&&block| block != 0).count();
         anyhow::ensure!(
             report.live_blocks == served as u64,
