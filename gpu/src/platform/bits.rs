@@ -12,6 +12,13 @@ pub fn count(word: u64) -> u32 {
     low.count_ones() + high.count_ones()
 }
 
+/// Whether any bit is set, by one comparison. The assembler repeats a wide one at each use.
+#[inline(always)]
+pub fn any(word: u64) -> bool {
+    let (low, high) = halves(word);
+    low | high != 0
+}
+
 /// The index of the lowest set bit, or 64.
 #[inline(always)]
 pub fn lowest(word: u64) -> u32 {

@@ -8,6 +8,7 @@ pub mod bits;
 pub mod block;
 #[cfg(not(target_arch = "nvptx64"))]
 mod cpu;
+mod gathering;
 pub mod position;
 #[cfg(target_arch = "nvptx64")]
 mod ptx;
@@ -16,6 +17,7 @@ mod unchanging;
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub use cpu::*;
+pub use gathering::{ALL_LANES, Gathering};
 #[cfg(target_arch = "nvptx64")]
 pub use ptx::*;
 
@@ -51,6 +53,7 @@ pub enum Order {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     Alloc,
+    Refusal,
     Free,
     Arena,
 }
@@ -96,13 +99,16 @@ pub trait Machine: Words {
             self.load(word)
         }
     }
-    /// Looks at `words`, and counts how many from the first on have every bit equal to `bit`.
+    /// Looks at `words`, at least one, and counts how many from the first on have every bit equal to `bit`. Also
+    /// returns the word after those, or one like them if there is none.
     #[inline(always)]
-    fn leading(self, words: Stretch, bit: bool, conclusive: bool) -> u32 {
+    fn leading(self, words: Stretch, bit: bool, conclusive: bool) -> (u32, u64) {
+        let dull = u64::from(bit).wrapping_neg();
         let look = |index| self.look(Word(words.first.0 + index * words.stride), conclusive);
         (0..words.count)
-            .find(|&index| look(index) != u64::from(bit).wrapping_neg())
-            .unwrap_or(words.count)
+            .map(|index| (index, look(index)))
+            .find(|&(_, word)| word != dull)
+            .unwrap_or((words.count, dull))
     }
     /// Applies `op` and returns the old value.
     fn update(self, word: Word, op: Op, value: u64, order: Order) -> u64;

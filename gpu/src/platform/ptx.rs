@@ -106,65 +106,61 @@ impl Machine for Native {
         global!(self, word, ["st.relaxed.gpu.global.u64 [g], {value};"], value = in(reg64) value);
     }
 
-    /// Four stores to a turn. The compilers would work out each address anew.
+    /// Eight stores to a turn, and then the rest. The compilers would work out each address anew.
     #[inline(always)]
     #[allow(named_asm_labels, reason = "in PTX a label is local to its braces")]
     fn zero(self, first: Word, count: u32) {
+        macro_rules! store {
+            ($($offset:literal)*) => {
+                concat!($("st.relaxed.gpu.global.u64 [g+", $offset, "], 0; ",)*)
+            };
+        }
         global!(self, first, [
-            ".reg .s32 n; .reg .pred p; mov.s32 n, {count}; ",
-            "TURN: .pragma \"nounroll\"; st.relaxed.gpu.global.u64 [g], 0; ",
-            "setp.gt.s32 p, n, 1; @p st.relaxed.gpu.global.u64 [g+-8], 0; ",
-            "setp.gt.s32 p, n, 2; @p st.relaxed.gpu.global.u64 [g+-16], 0; ",
-            "setp.gt.s32 p, n, 3; @p st.relaxed.gpu.global.u64 [g+-24], 0; ",
-            "sub.u64 g, g, 32; sub.s32 n, n, 4; setp.gt.s32 p, n, 0; @p bra TURN;"
+            ".reg .s32 n; .reg .pred p; mov.s32 n, {count}; setp.le.s32 p, n, 8; @p bra REST; ",
+            "TURN: .pragma \"nounroll\"; ", store!("0" "-8" "-16" "-24" "-32" "-40" "-48" "-56"),
+            "sub.u64 g, g, 64; sub.s32 n, n, 8; setp.gt.s32 p, n, 8; @p bra TURN; ",
+            "REST: .pragma \"nounroll\"; ", store!("0"),
+            "sub.u64 g, g, 8; sub.s32 n, n, 1; setp.gt.s32 p, n, 0; @p bra REST;"
         ], count = in(reg32) count);
     }
 
-    /// Four looks are in flight at once. Written in Rust, that takes twice the registers.
+    /// Four looks are in flight at once. Written in Rust, that takes twice the registers. They have
+    /// no predicates, for which the assembler would wait after each: the last word is read again.
     #[inline(always)]
     #[allow(named_asm_labels, reason = "in PTX a label is local to its braces")]
-    fn leading(self, words: Stretch, bit: bool, conclusive: bool) -> u32 {
-        macro_rules! look {
-            ($ahead:literal) => {
-                concat!(
-                    "mov.u64 v",
-                    $ahead,
-                    ", {dull}; setp.gt.and.s32 p, n, ",
-                    $ahead,
-                    ", c; ",
-                    "@p atom.relaxed.gpu.global.or.b64 v",
-                    $ahead,
-                    ", [g], 0; ",
-                    "setp.gt.and.s32 p, n, ",
-                    $ahead,
-                    ", !c; ",
-                    "@p ld.relaxed.gpu.global.u64 v",
-                    $ahead,
-                    ", [g]; ",
-                    "mad.wide.s32 g, {stride}, -8, g; ",
-                )
+    fn leading(self, words: Stretch, bit: bool, conclusive: bool) -> (u32, u64) {
+        macro_rules! four {
+            (look $instruction:literal $operand:literal) => {
+                four!($instruction $operand: 0 1, 1 2, 2 3, 3 4)
+            };
+            ($instruction:literal $operand:literal: $($word:literal $next:literal),*) => {
+                concat!($(
+                    $instruction, " v", $word, ", [g]", $operand, "; setp.gt.s32 p, n, ", $next,
+                    "; selp.s32 step, {stride}, 0, p; mad.wide.s32 g, step, -8, g; ",
+                )*)
+            };
+            (judge $($word:literal)*) => {
+                concat!($(
+                    "@q mov.u64 v0, v", $word, "; setp.eq.and.u64 q, v", $word,
+                    ", {dull}, q; @q sub.s32 n, n, 1; ",
+                )*)
             };
         }
-        macro_rules! judge {
-            ($ahead:literal) => {
-                concat!(
-                    "setp.eq.and.u64 q, v",
-                    $ahead,
-                    ", {dull}, q; @q sub.s32 n, n, 1; "
-                )
-            };
-        }
-        let (first, left): (Word, i32);
+        let (first, left, next): (Word, i32, u64);
         first = words.first;
         global!(self, first, [
-            ".reg .u64 v<4>; .reg .s32 n; .reg .pred c, p, q; mov.s32 n, {count}; ",
-            "setp.ne.u32 c, {conclusive}, 0; TURN: .pragma \"nounroll\"; setp.eq.s32 q, n, n; ",
-            look!(0), look!(1), look!(2), look!(3), judge!(0), judge!(1), judge!(2), judge!(3),
-            "setp.gt.and.s32 p, n, 0, q; @p bra TURN; max.s32 {left}, n, 0;"
-        ], left = out(reg32) left, count = in(reg32) words.count, stride = in(reg32) words.stride,
-            dull = in(reg64) u64::from(bit).wrapping_neg(),
+            ".reg .u64 v<4>; .reg .s32 n, step; .reg .pred p, q; mov.s32 n, {count}; ",
+            "TURN: .pragma \"nounroll\"; setp.ne.u32 p, {conclusive}, 0; @p bra WRITE; ",
+            four!(look "ld.relaxed.gpu.global.u64" ""), "bra JUDGE; WRITE: ",
+            four!(look "atom.relaxed.gpu.global.or.b64" ", 0"),
+            "JUDGE: setp.eq.s32 q, n, n; ", four!(judge 0 1 2 3),
+            "setp.gt.and.s32 p, n, 0, q; @p bra TURN; max.s32 {left}, n, 0; ",
+            // A second reading of the last word may differ from the first, and must not be returned.
+            "setp.gt.s32 p, n, 0; selp.b64 {next}, v0, {dull}, p;"
+        ], left = out(reg32) left, next = out(reg64) next, count = in(reg32) words.count,
+            stride = in(reg32) words.stride, dull = in(reg64) u64::from(bit).wrapping_neg(),
             conclusive = in(reg32) u32::from(conclusive));
-        words.count - left as u32
+        (words.count - left as u32, next)
     }
 
     #[inline(always)]
@@ -280,6 +276,7 @@ impl Machine for Native {
         }
         match purpose {
             Purpose::Alloc => active!("alloc"),
+            Purpose::Refusal => active!("refusal"),
             Purpose::Free => active!("free"),
             Purpose::Arena => active!("arena"),
         }

@@ -3,10 +3,10 @@
 use super::exhaustion::Aim;
 use super::layout::{Bin, RUN_ZONE};
 use super::pages::{Run, Wanted};
-use super::records::{Cursor, Descriptor};
-use super::steps::Group;
+use super::party::Drawn;
+use super::records::Descriptor;
 use super::{Class, Core, policy};
-use crate::platform::{Machine, Purpose, last_lane};
+use crate::platform::{ALL_LANES, Gathering, Machine, Purpose};
 
 /// An offset that no block has. It stands for `None` where that would go through memory.
 pub const FAILED: u64 = u64::MAX;
@@ -16,32 +16,56 @@ impl<M: Machine> Core<M> {
     #[inline(always)]
     pub fn alloc(self, size: u64, align: u64) -> Option<u64> {
         let offset = match Class::for_request(self.steady_shape(), size, align) {
-            Some(class) => self.alloc_slot(class, size as u32),
+            Some(class) => self.alloc_slot(class),
             None => self.alloc_run(size, align),
         };
-        (offset != FAILED).then_some(offset)
+        if offset == FAILED {
+            self.refuse(size, align);
+            return None;
+        }
+        Some(offset)
+    }
+
+    /// Counts a failure, once for all lanes that want the same class.
+    #[inline(never)]
+    fn refuse(self, size: u64, align: u64) {
+        let (shape, lanes) = (self.steady_shape(), self.0.gather(Purpose::Refusal));
+        let (bytes, key) = match Class::for_request(shape, size, align) {
+            Some(class) => (class.size().into(), class.0),
+            None => (shape.offset(shape.run_for(size, align).0), !self.0.lane()),
+        };
+        let peers = self.0.matching(lanes, key) & self.0.same_heap(lanes);
+        self.record_failure(size, bytes, self.lead_count(peers));
     }
 
     #[inline(always)]
-    fn alloc_slot(self, class: Class, size: u32) -> u64 {
+    fn alloc_slot(self, class: Class) -> u64 {
         let (machine, shape) = (self.0, self.steady_shape());
         let bin = Bin::new(machine.home() & (shape.shards() - 1), class);
         let lanes = machine.gather(Purpose::Alloc);
-        let peers = machine.matching(lanes, bin.0) & machine.same_heap(lanes);
-        let (leader, count, slot_size) = (last_lane(peers), peers.count_ones(), class.size());
-        let mut old = Cursor::EMPTY;
-        if (machine.lane() == leader) & !policy::may_take_own_slab(shape, count * slot_size) {
-            old = self.draw(Group { bin, count });
-        }
-        // Extends the leader's acquire to its lanes.
-        machine.sync(lanes);
-        let old = Cursor(self.shuffle_word(lanes, old.0, leader));
-        let rank = self.rank(peers);
-        if machine.ballot(lanes, rank >= old.remaining()) == 0 {
-            shape.slot_offset(slot_size, old.end(), old.remaining() - rank)
+        let (peers, drawn) = match Gathering::alone(machine, lanes) {
+            Some(alone) => (lanes, self.draw_first(alone, lanes, bin, class)),
+            None => match machine.matching(lanes, bin.0) & machine.same_heap(lanes) {
+                ALL_LANES => return self.alloc_as_one(bin, class),
+                peers => (
+                    peers,
+                    self.draw_first(Gathering::of(machine, lanes), peers, bin, class),
+                ),
+            },
+        };
+        if drawn.serves_all {
+            drawn.offset(shape, class)
         } else {
-            self.alloc_slowly(size, bin, lanes, peers, old)
+            self.alloc_slowly(bin, lanes, peers, drawn.old)
         }
+    }
+
+    /// Groups draw, unless they may take a slab of their own.
+    #[inline(always)]
+    fn draw_first(self, warp: Gathering<M>, peers: u32, bin: Bin, class: Class) -> Drawn {
+        let party = self.party(warp, peers);
+        let own = policy::may_take_own_slab(self.steady_shape(), party.count * class.size());
+        self.draw_together(party, bin, !own)
     }
 
     /// A block of whole pages. Each lane acts for itself.
@@ -50,33 +74,21 @@ impl<M: Machine> Core<M> {
         let shape = self.steady_shape();
         let (pages, align) = shape.run_for(size, align);
         let survey = self.survey(RUN_ZONE);
-        if let Some(ceiling) = survey.origin.capacity().checked_sub(pages) {
-            let (wanted, mut run) = (Wanted::exactly(pages, align), Run::NONE);
-            if survey.used(shape) <= ceiling {
-                run = self.claim_next(shape, survey, wanted, ceiling);
-            }
-            if run.is_empty() {
-                run = self.obtain(Aim::block(align), pages, pages);
-            }
-            if !run.is_empty() {
-                self.0
-                    .store(self.shape().descriptor(run.first), Descriptor::run(pages).0);
-                return self.shape().offset(run.first);
-            }
+        let Some(ceiling) = survey.origin.capacity().checked_sub(pages) else {
+            return FAILED;
+        };
+        let (wanted, mut run) = (Wanted::exactly(pages, align), Run::NONE);
+        if survey.used(shape) <= ceiling {
+            run = self.claim_next(shape, survey, wanted, ceiling);
         }
-        self.record_failure(size, self.shape().offset(pages), 1);
-        FAILED
-    }
-
-    /// How many of `lanes` come before this one.
-    #[inline(always)]
-    pub(super) fn rank(self, lanes: u32) -> u32 {
-        (lanes & self.0.lanes_below()).count_ones()
-    }
-
-    #[inline(always)]
-    pub(super) fn shuffle_word(self, lanes: u32, word: u64, from: u32) -> u64 {
-        let low = self.0.shuffle(lanes, word as u32, from);
-        u64::from(self.0.shuffle(lanes, (word >> 32) as u32, from)) << 32 | u64::from(low)
+        if run.is_empty() {
+            run = self.obtain(Aim::block(align), pages, pages);
+        }
+        if run.is_empty() {
+            return FAILED;
+        }
+        self.0
+            .store(self.shape().descriptor(run.first), Descriptor::run(pages).0);
+        self.shape().offset(run.first)
     }
 }

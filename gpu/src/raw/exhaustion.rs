@@ -2,7 +2,7 @@
 
 use super::layout::{Bin, RUN_ZONE};
 use super::pages::{Run, Wanted};
-use super::records::{Cursor, Descriptor, Memo, Usage};
+use super::records::{Cursor, Memo, Usage};
 use super::zones::below;
 use super::{Class, Core, layout};
 use crate::platform::{Machine, Word, afresh, rolled};
@@ -179,8 +179,8 @@ impl<M: Machine> Core<M> {
         }
     }
 
-    /// Turns every slot that a cursor offers into a freed slot, which dissolves slabs that hold
-    /// nothing else.
+    /// Turns every slot that a cursor offers into a freed slot, or with the pages that hold only
+    /// such slots into free pages.
     #[inline(always)]
     fn empty_cursors(self) {
         let mut bin = Bin::new(0, Class(1));
@@ -206,9 +206,9 @@ impl<M: Machine> Core<M> {
         while cursor.remaining() != 0 {
             let seen = Cursor(self.0.replace(bin.cursor(), cursor.0, Cursor::EMPTY.0));
             if seen == cursor {
-                let slab = Descriptor(self.0.load(self.shape().descriptor(cursor.end() - 1)));
-                let page = cursor.end() - slab.slab_pages();
-                return self.give_back(bin.class(), page, slab.slots(), cursor.remaining());
+                let (end, count) = self.trim(bin, cursor.end(), cursor.remaining());
+                let slab = self.slab_before(end);
+                return self.give_back(bin.class(), end - slab.slab_pages(), slab.slots(), count);
             }
             cursor = seen;
         }

@@ -1,6 +1,7 @@
 //! How a heap of a given size is divided.
 
 use super::layout;
+use super::records::{Origin, Usage};
 use crate::platform::{BASE_ALIGN, Word, bits};
 
 /// The smallest heap.
@@ -197,10 +198,10 @@ impl Geometry {
 
     /// The words to write over zeroed metadata to make a heap, and again after growing it.
     pub fn capacity_words(self) -> impl Iterator<Item = (Word, u64)> {
-        let copies = self.shape.all_zones().map(layout::zone_origin);
-        let capacity = copies
-            .chain([layout::CAPACITY])
-            .map(move |word| (word, self.pages.into()));
-        capacity.chain([(layout::NO_RUN, 0)])
+        let origins = self.shape.all_zones().map(move |zone| {
+            let origin = Origin(self.pages.into()).moved(Usage(0), self.shape.homes_in(zone));
+            (layout::zone_origin(zone), origin.0)
+        });
+        origins.chain([(layout::CAPACITY, self.pages.into()), (layout::NO_RUN, 0)])
     }
 }

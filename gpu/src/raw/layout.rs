@@ -4,7 +4,7 @@
 //! for every 64 pages. Growing a heap appends groups, and moves nothing.
 
 use super::{Class, Shape};
-use crate::platform::{Word, afresh};
+use crate::platform::{Word, afresh, bits};
 use static_assertions::const_assert_eq;
 
 /// Changes whenever a word moves or changes its meaning, since saved heaps hold this layout.
@@ -126,10 +126,10 @@ impl Bin {
         Self(afresh(self.0)).steady_class()
     }
 
-    /// The same class in another shard for each `turn`, and in this one for turn 0.
+    /// The same class in a shard that follows from `turn`, so that the groups in a queue spread out.
     #[inline(always)]
     pub fn elsewhere(self, shape: Shape, turn: u32) -> Self {
-        Self(self.0 ^ ((turn & (shape.shards() - 1)) * ROW))
+        Self(self.0 ^ (((bits::scramble(turn) | 1) & (shape.shards() - 1)) * ROW))
     }
 
     #[inline(always)]

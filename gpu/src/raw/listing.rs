@@ -35,6 +35,33 @@ impl<M: Machine> Core<M> {
         self.0.load(self.shape().summary(index, class)) != 0
     }
 
+    /// The first listed page from bit `start` on, in the group that `choice` picks, or [`NO_PAGE`].
+    #[inline(always)]
+    pub(super) fn sample_listed(self, class: Class, choice: u32, start: u32) -> u32 {
+        let shape = self.shape();
+        let index = choice & (shape.summaries() - 1);
+        let groups = self.0.load(shape.summary(index, class));
+        if groups == 0 {
+            return NO_PAGE;
+        }
+        let group = index + (bits::next_from(groups, choice >> 8) << shape.summary_shift());
+        match self.0.load(shape.listing(group, class)) {
+            0 => NO_PAGE,
+            pages => group * 64 + bits::next_from(pages, start),
+        }
+    }
+
+    /// Whether any summary word shows a slab of `class`.
+    #[inline(always)]
+    pub(super) fn any_listed(self, class: Class) -> bool {
+        let words = Stretch {
+            first: self.shape().summary(0, class),
+            stride: layout::ROW,
+            count: self.shape().summaries(),
+        };
+        self.0.leading(words, false, false).1 != 0
+    }
+
     /// Makes the freed slots of the slab at `page` findable.
     #[inline(always)]
     pub(super) fn list(self, shape: Shape, class: Class, page: u32) {
@@ -91,12 +118,12 @@ impl<M: Machine> Core<M> {
                 let index = search.0 & (shape.summaries() - 1);
                 let groups = self.0.load(shape.summary(index, class));
                 if groups == 0 {
-                    let later = Stretch {
-                        first: shape.summary(index + 1, class),
+                    let words = Stretch {
+                        first: shape.summary(index, class),
                         stride: layout::ROW,
-                        count: search.words_left().min(shape.summaries() - index) - 1,
+                        count: search.words_left().min(shape.summaries() - index),
                     };
-                    search.pass_words(1 + self.0.leading(later, false, false));
+                    search.pass_words(self.0.leading(words, false, false).0);
                     continue;
                 }
                 group = index + (bits::next_from(groups, self.0.noise()) << shape.summary_shift());

@@ -4,10 +4,11 @@
 //! not a stable interface. Each layer uses only those before it:
 //!
 //! 1. `class`, `geometry`, `layout`, `records`: what lies where, and what its bits mean.
-//! 2. `pages`, `zones`: runs of pages, and where to look for them.
-//! 3. `listing`, `slabs`, `recycle`: slots, and finding freed ones again.
+//! 2. `pages`, `zones`, `homes`: runs of pages, and where to look for them.
+//! 3. `listing`, `slabs`, `trim`, `recycle`, `locate`: slots, and finding them again.
 //! 4. `exhaustion`, `policy`, `steps`, `supply`, `own_slab`: where the next slots come from.
-//! 5. `alloc`, `slow_path`, `free`, `faults`: what a warp does.
+//! 5. `party`, `glean`, `rounds`, `whole_warp`, `slow_path`, `alloc`, `wind_up`, `free`, `faults`:
+//!    what a warp does.
 //! 6. `census`, `audit`: reading a heap that is at rest.
 //!
 //! Searches return an empty range rather than `None`. The assembler takes the unset payload of a
@@ -21,17 +22,25 @@ mod exhaustion;
 mod faults;
 mod free;
 mod geometry;
+mod glean;
+mod homes;
 pub mod layout;
 mod listing;
+mod locate;
 mod own_slab;
 mod pages;
+mod party;
 pub mod policy;
 mod records;
 mod recycle;
+mod rounds;
 mod slabs;
 mod slow_path;
 mod steps;
 mod supply;
+mod trim;
+mod whole_warp;
+mod wind_up;
 mod zones;
 
 pub use crate::platform::{BASE_ALIGN, Word, Words};

@@ -125,9 +125,9 @@ impl<M: Machine> Core<M> {
     /// Gives `run` back, and refunds it to `zone`.
     #[inline(always)]
     pub(super) fn surrender(self, shape: Shape, run: Run, zone: u32) {
-        self.refund(zone, run.pages());
         // Releases the pages' contents and cleared descriptors to their next owner.
         self.0.fence();
+        self.refund(zone, run.pages());
         if run.end <= next_group(run.first) {
             // Cheaper than a fence, and as good against a conclusive look.
             let word = shape.page_map(run.first / 64);
@@ -149,12 +149,15 @@ impl<M: Machine> Core<M> {
     /// The first page from `page` on that is not in a full group.
     #[inline(always)]
     pub(super) fn past_full_groups(self, page: u32, conclusive: bool) -> u32 {
+        if page >= self.capacity() {
+            return page;
+        }
         let groups = Stretch {
             first: self.shape().page_map(page / 64),
             stride: self.shape().group_words(),
-            count: self.capacity().div_ceil(64).saturating_sub(page / 64),
+            count: self.capacity().div_ceil(64) - page / 64,
         };
-        page.max((page / 64 + self.0.leading(groups, true, conclusive)) * 64)
+        page.max((page / 64 + self.0.leading(groups, true, conclusive).0) * 64)
     }
 
     /// The first free run inside `within` that is long enough, if any.

@@ -13,6 +13,9 @@ const SPECULATION_SHIFT: u32 = 9;
 const TAIL_FRACTION: u32 = 32;
 /// The same in a tight heap.
 const TIGHT_TAIL_FRACTION: u32 = 8;
+/// A slab of at least this many pages is wide. A sweep trims all but some 15 pages of what a slab has
+/// not issued, so a wide one pins little for its size.
+const WIDE_PAGES: u32 = 60;
 /// Below this a heap has few blocks of each class, so their numbers swing widely and need more room.
 const SMALL_HEAP_PAGES: u32 = 4096;
 /// A group's own slab is snug if it leaves at most 1/this of its pages unused.
@@ -48,11 +51,58 @@ impl Load {
         self.free() < self.capacity / if small { 2 } else { 4 }
     }
 
-    /// Whether cursors may take far more than they know to be needed.
+    /// How far a cursor may go beyond what it knows to be needed.
     #[inline(always)]
-    pub fn allows_boldness(self) -> bool {
-        !self.prefers_recycling() & (self.slabs < bold_ceiling(self.capacity))
+    pub fn daring(self, shape: Shape, demand: Demand) -> Daring {
+        // Speculation counts in the peak, by which heaps are sized, so it stays a share of what is in
+        // use. Nor may it alone make the heap prefer freed slots, which are slower.
+        let room = if demand.listed {
+            self.slabs
+                .min(self.free().saturating_sub(self.capacity / 2))
+                / 2
+        } else {
+            self.slabs.min(self.free()) / 8
+        };
+        let wide = room >> shape.shard_shift();
+        let can_be_wide = wide.min(most_slab_pages(shape, demand.class)) >= WIDE_PAGES;
+        if demand.proven & demand.is_from_whole_warps() & can_be_wide {
+            Daring {
+                pages: wide,
+                ceiling: self.slabs + 2 * room,
+            }
+        } else if !self.prefers_recycling() & (self.slabs < bold_ceiling(self.capacity)) {
+            // A warp's 32 lanes share half of what is spare, whatever classes they want.
+            let spare = bold_ceiling(self.capacity) - self.slabs;
+            Daring {
+                pages: (spare / 64 * demand.count) >> shape.shard_shift(),
+                ceiling: bold_ceiling(self.capacity),
+            }
+        } else {
+            self.caution()
+        }
     }
+
+    /// No further than any cursor may.
+    #[inline(always)]
+    pub fn caution(self) -> Daring {
+        Daring {
+            pages: 0,
+            ceiling: self.capacity,
+        }
+    }
+}
+
+/// Pages that a cursor may take on speculation, while slabs take at most `ceiling` pages.
+#[derive(Clone, Copy, Debug)]
+pub struct Daring {
+    pub pages: u32,
+    pub ceiling: u32,
+}
+
+/// The pages that any cursor may take on speculation.
+#[inline(always)]
+pub fn modest_pages(shape: Shape, load: Load) -> u32 {
+    load.free() >> (SPECULATION_SHIFT + shape.shard_shift())
 }
 
 /// Whether places picked at random are likely to be free.
@@ -61,7 +111,7 @@ pub fn is_worth_probing(used: u32, capacity: u32) -> bool {
     used < capacity - capacity / 16
 }
 
-/// Cursors may speculate boldly while slabs take at most this many pages. One live block pins such a
+/// Cursors may speculate boldly while slabs take at most this many pages. One live block may pin such a
 /// slab, so this much may be lost to the bound on waste.
 #[inline(always)]
 pub fn bold_ceiling(capacity: u32) -> u32 {
@@ -85,6 +135,13 @@ pub fn may_take_own_slab(shape: Shape, bytes: u32) -> bool {
     bytes >= shape.page_bytes() - shape.page_bytes() / SNUG_FRACTION
 }
 
+/// Whether a whole warp may: it also has its home to try.
+#[inline(always)]
+pub fn warp_may_take_own_slab(shape: Shape, class: Class) -> bool {
+    let bytes = 32 * class.size();
+    may_take_own_slab(shape, bytes) | shape.has_homes() & (bytes > shape.page_bytes() / 2)
+}
+
 /// It does so while slabs take at most this many pages: a loose fit needs a nearly empty heap.
 #[inline(always)]
 pub fn own_slab_ceiling(shape: Shape, bytes: u32, capacity: u32) -> u32 {
@@ -96,37 +153,51 @@ pub fn own_slab_ceiling(shape: Shape, bytes: u32, capacity: u32) -> u32 {
     }
 }
 
-/// Whether a group of `count` tries another shard before it waits for a refill. A small group would
-/// hold up the rest of its warp, and takes little from its neighbour.
+/// How many other shards a group tries before it waits for a refill.
 #[inline(always)]
-pub fn may_borrow(shape: Shape, count: u32, cursor: Cursor) -> bool {
-    // Borrowers go on without waiting, so only this keeps a stalled cursor's balance from wrapping.
-    let bounded = cursor.overdrawn() < 1 << 24;
-    (shape.shards() > 1) & (count <= 8) & cursor.is_proven() & bounded
+pub fn borrows(shape: Shape) -> u32 {
+    (shape.shards() + 6) / 8
+}
+
+/// Whether a group that found `cursor` tries another shard.
+#[inline(always)]
+pub fn may_borrow(cursor: Cursor) -> bool {
+    // Borrowers go on without waiting, so only the bound keeps a stalled cursor's balance from wrapping.
+    cursor.is_proven() & (1..1 << 24).contains(&cursor.overdrawn())
 }
 
 /// What is known of the demand on a cursor.
 #[derive(Clone, Copy, Debug)]
 pub struct Demand {
+    pub class: Class,
     /// The lanes in the group that refills it.
     pub count: u32,
     /// All the lanes that have drawn past its end.
     pub waiting: u32,
     /// Whether it has used up a slab before.
     pub proven: bool,
+    /// Whether the class seems to have freed slots.
+    pub listed: bool,
 }
 
-/// The pages of a cursor's next slab.
+impl Demand {
+    /// The group may be what the last slab left of a whole warp. Then those behind it tell.
+    #[inline(always)]
+    fn is_from_whole_warps(self) -> bool {
+        let behind = self.waiting.saturating_sub(self.count);
+        (self.count == 32) | (behind >= 64) & behind.is_multiple_of(32)
+    }
+}
+
 #[inline(always)]
-pub fn cursor_slab_pages(
-    shape: Shape,
-    class: Class,
-    demand: Demand,
-    load: Load,
-    bold: bool,
-) -> u32 {
-    let limit =
-        ((MAX_SLAB_SLOTS * class.size().min(1 << 16)) >> shape.page_shift()).min(MAX_SLAB_PAGES);
+fn most_slab_pages(shape: Shape, class: Class) -> u32 {
+    ((MAX_SLAB_SLOTS * class.size().min(1 << 16)) >> shape.page_shift()).min(MAX_SLAB_PAGES)
+}
+
+/// The pages of a cursor's next slab, with `daring` more to spend on speculation than usual.
+#[inline(always)]
+pub fn cursor_slab_pages(shape: Shape, demand: Demand, load: Load, daring: u32) -> u32 {
+    let (class, limit) = (demand.class, most_slab_pages(shape, demand.class));
     let pages_for = |slots: u32| {
         shape.pages_for(
             slots
@@ -134,43 +205,50 @@ pub fn cursor_slab_pages(
                 .min(limit << shape.page_shift()),
         )
     };
-    // A warp's 32 lanes share half of what is spare, whatever classes they want.
-    let spare = if bold {
-        bold_ceiling(load.capacity) - load.slabs
-    } else {
-        0
-    };
-    let budget =
-        ((load.free() >> SPECULATION_SHIFT) + spare / 64 * demand.count) >> shape.shard_shift();
-    let groups = if demand.proven {
-        LATER_GROUPS
-    } else {
-        FIRST_GROUPS
-    };
+    let budget = modest_pages(shape, load) + daring;
     let needed = pages_for(demand.waiting.max(demand.count));
-    let hoped = pages_for(groups * demand.count + 2 * demand.waiting);
+    let hoped = if demand.proven {
+        // The smallest slots take little room, so half a page for each lane makes refills rare.
+        pages_for(LATER_GROUPS * demand.count + 2 * demand.waiting).max(limit.min(demand.count / 2))
+    } else {
+        pages_for(FIRST_GROUPS * demand.count + 2 * demand.waiting)
+    };
     // In a tight heap a slab is small, so that it is soon empty and free for another class.
     let (mut pages, tail_fraction) = if load.is_tight() {
         (needed, TIGHT_TAIL_FRACTION)
     } else {
         (hoped.min(needed + budget), TAIL_FRACTION)
     };
-    while pages < limit {
-        let bytes = pages << shape.page_shift();
-        if (bytes - slots_in(shape, class, pages) * class.size()) * tail_fraction <= bytes {
-            break;
+    loop {
+        let slots = slots_in(shape, class, pages);
+        let unit = match pages {
+            WIDE_PAGES.. if slots >= 512 => 64,
+            _ if (demand.count == 32) & (slots >= 32) & !load.is_tight() => 32,
+            _ => 1,
+        };
+        let (bytes, used) = (
+            pages << shape.page_shift(),
+            (slots & !(unit - 1)) * class.size(),
+        );
+        if (pages >= limit.min(WIDE_PAGES)) | ((bytes - used) * tail_fraction <= bytes) {
+            return shape.pages_for(used);
         }
         pages += 1;
     }
-    pages
 }
 
-/// The slots of a cursor's slab. A large one has whole warps' worth, so that a warp which frees
-/// what it drew frees all the slots of one reference.
+/// The slots of a slab that a group of `count` makes for a cursor. Where it costs little, a large
+/// slab has whole words, so that it can be trimmed, and a whole warp's has whole halves, so that no
+/// warp is split between two slabs.
 #[inline(always)]
-pub fn cursor_slab_slots(shape: Shape, class: Class, pages: u32) -> u32 {
-    match slots_in(shape, class, pages) {
-        slots @ 2048.. => slots & !31,
-        slots => slots,
+pub fn cursor_slab_slots(shape: Shape, class: Class, pages: u32, count: u32) -> u32 {
+    let slots = slots_in(shape, class, pages);
+    let is_cheap = |unit: u32| slots % unit * TAIL_FRACTION <= slots;
+    if (slots >= 512) & is_cheap(64) {
+        slots & !63
+    } else if (count == 32) & is_cheap(32) {
+        slots & !31
+    } else {
+        slots
     }
 }

@@ -6,8 +6,8 @@ use crate::platform::afresh;
 
 /// The most pages in a slab: those of a warp's 32 largest slots.
 pub const MAX_SLAB_PAGES: u32 = 240;
-/// The most slots in a slab.
-pub const MAX_SLAB_SLOTS: u32 = 16384;
+/// The most slots in a slab: whole words of them, counted in 16 bits.
+pub const MAX_SLAB_SLOTS: u32 = 65472;
 
 #[inline(always)]
 fn field(word: u64, first: u32, width: u32) -> u32 {
@@ -197,6 +197,18 @@ impl Cursor {
     #[inline(always)]
     pub fn remaining(self) -> u32 {
         self.balance().max(0) as u32
+    }
+
+    /// Whether more than `count` slots are on offer.
+    #[inline(always)]
+    pub fn offers(self, count: u32) -> bool {
+        (self.end() < Self::CLOSED) & ((self.0 >> 32) as i32 > count as i32)
+    }
+
+    /// [`Self::remaining`], where that is known not to be 0.
+    #[inline(always)]
+    pub fn surely_remaining(self) -> u32 {
+        (self.0 >> 32) as u32
     }
 
     /// The lanes that have drawn past the end.

@@ -3,10 +3,31 @@
 use super::Core;
 use super::layout::Bin;
 use super::listing::{NO_PAGE, Search};
-use super::records::Slots;
+use super::records::{Slots, State};
 use super::slabs::{HALF, freed_halves};
 use super::zones::below;
-use crate::platform::{Machine, Op, Stretch, Word, afresh, bits};
+use crate::platform::{Machine, Op, Stretch, afresh, bits};
+
+/// One of a slab's words, and what it held.
+#[derive(Clone, Copy, Debug)]
+pub struct Spot {
+    pub index: u32,
+    pub word: u64,
+}
+
+impl Spot {
+    pub const NONE: Self = Self { index: 0, word: 0 };
+
+    /// The bits of the slots that may be taken.
+    #[inline(always)]
+    pub fn freed(self, slab: State) -> u64 {
+        // A slab with one reference that is all freed is on its way out, or not yet made.
+        if (self.word == u64::MAX) & (slab.slots() <= HALF) {
+            return 0;
+        }
+        self.word & bits::run(0, (slab.slots() - self.index * 64).min(64))
+    }
+}
 
 impl<M: Machine> Core<M> {
     /// Takes up to `count` freed slots that lie close together, if the class has any. Each look that
@@ -60,55 +81,76 @@ impl<M: Machine> Core<M> {
         if state.class() != bin.class() {
             return Slots::NONE;
         }
-        let mut unseen = state.slots().div_ceil(64);
-        let mut index = below(self.0.noise(), unseen);
-        while unseen != 0 {
-            let word = self.shape().freed(afresh(page), index);
-            let old = self.0.look(word, conclusive);
-            let slots = state.afresh().slots();
-            let freed = old & bits::run(0, (slots - index * 64).min(64));
-            // A slab with one reference that is all freed is on its way out, or not yet made.
-            if freed == 0 || (old == u64::MAX && slots <= HALF) {
-                let together = self.shape().freed_together(afresh(page), index);
-                let later = Stretch {
-                    first: Word(word.0 + 1),
-                    stride: 1,
-                    count: together.min(unseen).min(slots.div_ceil(64) - index) - 1,
+        let words = || state.afresh().slots().div_ceil(64);
+        // The words yet to see, over the index of the next.
+        let mut progress = words() << 16 | below(self.0.noise(), words());
+        while progress >> 16 != 0 {
+            let (shape, page, index) = (self.shape(), afresh(page), progress & 0xffff);
+            let together = shape.freed_together(page, index).min(words() - index);
+            let stretch = Stretch {
+                first: shape.freed(page, index),
+                stride: 1,
+                count: together.min(progress >> 16),
+            };
+            let (mut passed, word) = self.0.leading(stretch, false, conclusive);
+            if word != 0 {
+                progress = afresh(progress) + passed - (passed << 16);
+                let spot = Spot {
+                    index: progress & 0xffff,
+                    word,
                 };
-                let passed = 1 + self.0.leading(later, false, conclusive);
-                (index, unseen) = (index + passed, unseen - passed);
-                if index * 64 >= state.afresh().slots() {
-                    index = 0;
+                let found = self.take_freed(page, state, spot, count);
+                if found.mask != 0 {
+                    return found;
                 }
-                continue;
+                passed = 1;
             }
-            let first = bits::next_from(
-                freed,
-                if afresh(count) == 1 {
-                    self.0.noise()
-                } else {
-                    0
-                },
-            );
+            progress = afresh(progress) + passed - (passed << 16);
+            if progress & 0xffff == words() {
+                progress &= !0xffff;
+            }
+        }
+        Slots::NONE
+    }
+
+    /// Takes up to `count` of the freed slots at `spot`, and with them the caller's reference. If
+    /// other threads take them all first, the caller is left with that to drop.
+    #[inline(always)]
+    pub(super) fn take_freed(self, page: u32, state: State, mut spot: Spot, count: u32) -> Slots {
+        loop {
+            let (freed, old) = (spot.freed(state.afresh()), spot.word);
+            if freed == 0 {
+                return Slots::NONE;
+            }
+            let start = if afresh(count) == 1 {
+                self.0.noise()
+            } else {
+                0
+            };
+            let first = bits::next_from(freed, start);
             let mask = bits::first_few((freed >> first) as u32, count);
             let new = old ^ u64::from(mask) << first;
+            let back = state.afresh().slots() - (spot.index * 64 + first);
+            // Both wait for the swap in one register.
+            let packed = afresh((freed_halves(old) - freed_halves(new)) << 16 | back);
             // Acquires what the slots' last owners wrote.
-            if self.0.replace(word, old, new) == old {
+            spot.word = self
+                .0
+                .replace(self.shape().freed(afresh(page), spot.index), old, new);
+            if spot.word == old {
                 // Halves that were all freed need their references again, and one keeps ours. Any
                 // other half has one, so ours is not the last.
-                let gained = u64::from(freed_halves(old) - freed_halves(new));
-                let (page, state) = (afresh(page), state.afresh());
+                let (gained, page) = (u64::from(packed >> 16), afresh(page));
                 if gained != 1 {
                     let word = self.shape().state(page);
                     self.0.post(word, Op::Add, gained.wrapping_sub(1));
                 }
                 return Slots {
-                    end: page + state.pages(),
-                    back: state.slots() - (index * 64 + first),
+                    end: page + state.afresh().pages(),
+                    back: packed & 0xffff,
                     mask,
                 };
             }
         }
-        Slots::NONE
     }
 }

@@ -29,33 +29,27 @@ pub fn freed_halves(word: u64) -> u32 {
 pub struct Freed {
     /// The slots that were freed already, counting from the first.
     pub twice: u32,
-    /// The slab's state before a half lost its last live slot, if one did.
-    pub before: State,
+    /// Whether the slab has no live slot left.
+    pub ends_slab: bool,
+    /// The high half of its state, which its descriptor does not give if it has been trimmed since
+    /// that was read. It is 0 for a slab that was freed all at once, and so never listed.
+    pub tag: u32,
 }
 
 /// One lane's part of the writing that a group does together.
 #[derive(Clone, Copy, Debug)]
 pub struct Share {
-    rank: u32,
-    /// The logarithm of how many lanes have a part.
-    shift: u32,
+    pub rank: u32,
+    pub lanes: u32,
 }
 
 impl Share {
-    pub const ALL: Self = Self { rank: 0, shift: 0 };
+    pub const ALL: Self = Self { rank: 0, lanes: 1 };
 
-    #[inline(always)]
-    pub fn new(rank: u32, lanes: u32) -> Self {
-        Self {
-            rank,
-            shift: (lanes | 1).ilog2(),
-        }
-    }
-
-    /// The start and the end of this lane's part of `0..count`.
+    /// The start and the end of this lane's part of `0..count`. A power of two of the lanes have one.
     #[inline(always)]
     fn of(self, count: u32) -> (u32, u32) {
-        let bound = |rank: u32| ((rank * count) >> self.shift).min(count);
+        let bound = |rank: u32| ((rank * count) >> (self.lanes | 1).ilog2()).min(count);
         (bound(self.rank), bound(self.rank + 1))
     }
 }
@@ -64,14 +58,13 @@ impl<M: Machine> Core<M> {
     /// Writes a share of the descriptors and bits of a slab of `slots`, none of them freed.
     #[inline(always)]
     pub(super) fn write_slab(self, shape: Shape, bin: Bin, run: Run, slots: u32, share: Share) {
-        let (from, to) = share.of(run.pages());
         let head = Descriptor::slab(bin, run.pages(), slots);
-        let mut index = from;
-        while index < to {
+        let mut index = share.rank;
+        while index < run.pages() {
             index = rolled(index);
             self.0
                 .store(shape.descriptor(run.first + index), head.later(index).0);
-            index += 1;
+            index += share.lanes;
         }
         let last = (slots - 1) / 64;
         if share.rank == 0 {
@@ -106,54 +99,48 @@ impl<M: Machine> Core<M> {
         self.0.update(word, Op::Or, mask, Order::Acquire)
     }
 
-    /// Frees `count` slots from `slot` on, all in one half of a word. A fence comes before.
+    /// Frees `count` slots from `slot` on, all in one half of a word. A fence comes before, unless
+    /// they are the whole slab, whose slots nobody takes once they are all freed.
     #[inline(always)]
     pub(super) fn free_slots(self, slab: Descriptor, page: u32, slot: u32, count: u32) -> Freed {
         let (shape, half) = (self.steady_shape(), slot & HALF);
         let mask = u32::MAX >> (HALF - count) << (slot % HALF);
         let word = self.mark_freed(shape.freed(page, slot / 64), u64::from(mask) << half);
         let old = (word >> half) as u32;
-        let first_in_word = word << (slot | 63).saturating_sub(slab.slots() - 1) == 0;
+        let first_in_word = !bits::any(word << (slot | 63).saturating_sub(slab.slots() - 1));
         let last_in_half = (old | mask == u32::MAX) & (old != u32::MAX);
-        if last_in_half & (old != 0) & !first_in_word {
-            // Passes on what the half's other owners released, to whoever dissolves the slab.
-            self.0.fence();
-        }
-        // A slab's only reference is dropped in one step with its retirement.
-        let only = last_in_half & (slab.slots() <= HALF);
-        let mut before = State::NONE;
-        if only {
-            before = State::new(
-                slab.bin().steady_class(),
-                slab.slab_pages(),
-                slab.slots(),
-                1,
-            );
-        } else if last_in_half {
-            before = self.subtract_references(shape, page, 1);
-        }
-        if first_in_word & !only {
-            self.list(shape, slab.bin().steady_class(), page);
+        let mut ends_slab = last_in_half & (slab.slots() <= HALF);
+        let mut tag = 0;
+        if (first_in_word | last_in_half) & !(first_in_word & ends_slab) {
+            if last_in_half & (old != 0) & !first_in_word {
+                // Passes on what the half's other owners released, to whoever dissolves the slab.
+                self.0.fence();
+            }
+            // Adding 0 rather than branching lets the add travel together with the listing.
+            let amount = u64::from(last_in_half & !ends_slab).wrapping_neg();
+            let before = self
+                .0
+                .update(shape.state(page), Op::Add, amount, Order::Relaxed);
+            if first_in_word {
+                self.list(shape, slab.bin().steady_class(), page);
+            }
+            ends_slab |= last_in_half & (afresh(State(before).references()) == 1);
+            tag = (before >> 32) as u32;
         }
         Freed {
             twice: (old & mask) >> (slot % HALF),
-            before,
+            ends_slab,
+            tag,
         }
     }
 
-    /// Dissolves the slab at `page`, whose last slot was freed in the state `before`, and returns
-    /// its pages to be surrendered. If a thread is looking inside, the duty is that thread's.
+    /// Drops the only reference of a slab that could not be retired with it, as a thread was
+    /// looking inside. Says whether that thread has left, so that the slab is retired after all.
     #[inline(always)]
-    pub(super) fn end_slab(self, page: u32, before: State) -> Run {
-        let (shape, held) = (self.steady_shape(), before.slots() <= HALF);
-        let state = State(before.0 - u64::from(!held));
-        let retired = self.retire(shape, page, state)
-            || (held && self.release(shape, page, 1) != State::NONE);
-        if retired {
-            self.dissolve(shape, page, state)
-        } else {
-            Run::NONE
-        }
+    pub(super) fn retire_late(self, page: u32) -> bool {
+        // Releases the slots' contents to that thread.
+        self.0.fence();
+        self.release(self.steady_shape(), page, 1) != State::NONE
     }
 
     /// Marks the last `count` of the `slots` of the slab at `page` as freed. The caller owns them.
@@ -191,25 +178,21 @@ impl<M: Machine> Core<M> {
     pub(super) fn drop_references(self, page: u32, count: u32) {
         let retired = self.release(self.shape(), page, count);
         if retired != State::NONE {
-            let run = self.dissolve(self.shape(), page, retired);
+            let run = Run::new(page, retired.pages());
+            self.forget(self.shape(), retired.class(), page);
+            self.erase(self.shape(), run);
             self.surrender(self.shape(), run, self.shape().zone_of(page));
         }
-    }
-
-    /// Returns the state before.
-    #[inline(always)]
-    fn subtract_references(self, shape: Shape, page: u32, count: u32) -> State {
-        let amount = u64::from(count).wrapping_neg();
-        State(
-            self.0
-                .update(shape.state(page), Op::Add, amount, Order::Relaxed),
-        )
     }
 
     /// Drops references. If they were a slab's last, retires it and returns its state.
     #[inline(always)]
     fn release(self, shape: Shape, page: u32, count: u32) -> State {
-        let left = State(self.subtract_references(shape, page, count).0 - u64::from(count));
+        let amount = u64::from(count).wrapping_neg();
+        let before = self
+            .0
+            .update(shape.state(page), Op::Add, amount, Order::Relaxed);
+        let left = State(before - u64::from(count));
         // If another thread takes a reference first, the duty is its own.
         if left.references() == 0 && left != State::NONE && self.retire(shape, page, left) {
             left
@@ -224,22 +207,25 @@ impl<M: Machine> Core<M> {
         self.0.replace(shape.state(page), state.0, State::NONE.0) == state.0
     }
 
-    /// Wipes out a slab that was retired in `state`, and returns its pages.
+    /// Clears the listing of a slab of `class` that has been retired.
     #[inline(always)]
-    fn dissolve(self, shape: Shape, page: u32, state: State) -> Run {
-        let run = Run::new(page, state.pages());
+    pub(super) fn forget(self, shape: Shape, class: Class, page: u32) {
         self.0.post(
-            shape.listing(page / 64, state.class()),
+            shape.listing(page / 64, class),
             Op::And,
             !(1 << (page % 64)),
         );
-        // The slots' bits stay set, so that a double free that is already under way changes nothing.
+    }
+
+    /// Clears the descriptors of a slab's pages. Its slots' bits stay set, so that a double free that
+    /// is already under way changes nothing.
+    #[inline(always)]
+    pub(super) fn erase(self, shape: Shape, run: Run) {
         let mut page = run.first;
         while page < run.end {
             let count = (64 - rolled(page) % 64).min(run.end - page);
             self.0.zero(shape.descriptor(page), count);
             page += count;
         }
-        run
     }
 }

@@ -1,19 +1,12 @@
-//! A warp's slow path: its groups take steps in rounds, until each lane has a slot or has failed.
-//!
-//! All lanes stay to the end, served or not. So none spins while a sibling owes a refill, and the
-//! warp leaves in one piece: pieces would take turns at everything that follows.
+//! What a warp does when a draw is not enough: first the short cuts, and then `rounds`.
 
 use super::alloc::FAILED;
 use super::layout::Bin;
-use super::pages::Run;
 use super::records::{Cursor, Slots};
 use super::slabs::Share;
 use super::steps::{Group, Outcome, Step};
 use super::{Core, policy};
-use crate::platform::{Machine, afresh, bits, last_lane};
-
-/// How long a warp sleeps when all its groups wait, so that polling does not crowd out the refill.
-const POLL_NANOSECONDS: u32 = 200;
+use crate::platform::{ALL_LANES, Gathering, Machine, afresh, rolled};
 
 impl<M: Machine> Core<M> {
     /// Finishes an allocation by `lanes`. This lane's group is `peers`, and drew `old` from `bin`
@@ -21,172 +14,98 @@ impl<M: Machine> Core<M> {
     #[inline(never)]
     pub(super) fn alloc_slowly(
         self,
-        size: u32,
-        bin: Bin,
-        lanes: u32,
-        peers: u32,
+        mut bin: Bin,
+        mut lanes: u32,
+        mut peers: u32,
         mut old: Cursor,
     ) -> u64 {
-        let (shape, count) = (self.steady_shape(), peers.count_ones());
+        // Set anew after each of a whole warp's short cuts, the masks take no registers during it.
+        let whole = || (afresh(ALL_LANES), afresh(ALL_LANES));
         let class = bin.steady_class();
-        let own = policy::may_take_own_slab(shape, count * class.size());
-        let borrows = old.is_refilling() & policy::may_borrow(shape, count, old);
-        // Each group in a queue tries another shard.
-        let bin = bin.elsewhere(shape, if borrows { old.overdrawn() } else { 0 });
-        if (own | borrows) & (self.0.lane() == last_lane(peers)) {
-            if own {
-                old = self.make_own_slab(class, count);
-            }
-            if borrows | (old == Cursor::EMPTY) {
-                old = self.draw(Group { bin, count });
-            }
-        }
-        self.0.converge(lanes);
-        // Extends the leader's acquire, and the slab that it made, to its lanes.
-        self.0.sync(lanes);
-        let peers = afresh(peers);
-        let old = Cursor(self.shuffle_word(lanes, old.0, last_lane(peers)));
-        let rank = self.rank(peers);
-        if self.0.ballot(lanes, rank >= old.remaining()) == 0 {
-            return self
-                .shape()
-                .slot_offset(bin.class().size(), old.end(), old.remaining() - rank);
-        }
-        self.take_steps(
-            size,
-            bin,
-            lanes,
-            peers,
-            Outcome::drawn(old, peers.count_ones()),
-        )
-    }
-
-    /// Goes on from `outcome` until every one of `lanes` has a slot or has failed.
-    #[inline(always)]
-    fn take_steps(
-        self,
-        size: u32,
-        bin: Bin,
-        lanes: u32,
-        mut peers: u32,
-        mut outcome: Outcome,
-    ) -> u64 {
-        let machine = self.0;
-        let mut offset = FAILED;
-        loop {
-            let (Outcome { slots, .. }, rank) = (outcome, self.rank(peers));
-            let (mut step, found) = (outcome.next, slots.mask.count_ones());
-            if rank < found {
-                let back = slots.back - bits::nth(slots.mask, rank);
-                offset = self
-                    .shape()
-                    .slot_offset(bin.class().size(), slots.end, back);
-                step = Step::Done;
-            } else if step.seeks_freed_slots() && found != 0 {
-                // Where freed slots are scattered, smaller groups find them side by side.
-                let width = 1 << found.ilog2();
-                peers &= ((1 << width) - 1) << (machine.lane() & !(width - 1));
-            }
-            // Told the step, the compiler gives the served lanes a vote of their own.
-            let served = afresh((step == Step::Done).into()) != 0;
-            let unserved = machine.ballot(lanes, !served);
-            peers = if served {
-                1 << machine.lane()
-            } else {
-                peers & unserved
-            };
-            if machine.ballot(lanes, !served & (step != Step::Fail)) == 0 {
-                if !served {
-                    let count = self.lead_count(peers);
-                    self.record_failure(size.into(), bin.class().size().into(), count);
-                }
-                machine.converge(lanes);
+        let undrawn =
+            (peers == ALL_LANES) & policy::warp_may_take_own_slab(self.steady_shape(), class);
+        if undrawn {
+            let offset = self.own_slab_as_one(class);
+            if offset != FAILED {
                 return offset;
             }
-            let step = self.poll(bin, lanes, step);
-            outcome = self.round(bin, lanes, peers, step);
-            if machine.ballot(lanes, outcome.claimed_pages != 0) != 0 {
-                self.refill(bin, lanes, peers, outcome);
+            ((lanes, peers), old) = (whole(), Cursor::EMPTY);
+        }
+        if undrawn | (peers != ALL_LANES) | old.is_refilling() {
+            let count = self.lead_count(peers);
+            if count != 0 {
+                (bin, old) = self.try_elsewhere(Group { bin, count }, old, undrawn);
             }
+            self.0.converge(lanes);
+            let party = self.party(Gathering::of(self.0, lanes), afresh(peers));
+            let drawn = party.tell(old);
+            if drawn.serves_all {
+                return drawn.offset(self.shape(), bin.class());
+            }
+            (bin, old) = (Bin(self.0.shuffle(lanes, bin.0, party.leader)), drawn.old);
         }
+
+        let (mut outcome, mut offset) = (Outcome::drawn(old, afresh(peers).count_ones()), FAILED);
+        if (peers == ALL_LANES) & (outcome.next == Step::Refill) & (outcome.slots.mask == 0) {
+            outcome = self.refill_as_one(bin);
+            if let Slots {
+                end,
+                back,
+                mask: ALL_LANES,
+            } = outcome.slots
+            {
+                return self
+                    .shape()
+                    .slot_offset(bin.class().size(), end, back - self.0.lane());
+            }
+            (lanes, peers) = whole();
+        }
+        if (peers == ALL_LANES) & outcome.next.seeks_freed_slots() {
+            let next = afresh(outcome.next as u32);
+            offset = self.glean(bin);
+            if self.0.ballot(ALL_LANES, offset == FAILED) == 0 {
+                return offset;
+            }
+            outcome = Outcome::nothing(if offset == FAILED {
+                Step::numbered(next)
+            } else {
+                Step::Done
+            });
+            (lanes, peers) = whole();
+        }
+        self.take_steps(bin, lanes, peers, outcome, offset)
     }
 
-    /// The size of the group for its leader, which is its last lane, and 0 for the others.
+    /// Tries for a slab of the group's own, unless it is a whole warp. Then it draws if it is
+    /// `undrawn`, and from other shards while it finds their cursors being refilled. Returns the last
+    /// bin, and its cursor or one that offers the slab.
     #[inline(always)]
-    fn lead_count(self, peers: u32) -> u32 {
-        let peers = afresh(peers);
-        if peers >> self.0.lane() == 1 {
-            peers.count_ones()
-        } else {
-            0
+    fn try_elsewhere(
+        self,
+        Group { mut bin, count }: Group,
+        mut old: Cursor,
+        mut undrawn: bool,
+    ) -> (Bin, Cursor) {
+        let (shape, class) = (self.steady_shape(), bin.steady_class());
+        if (count < 32) & policy::may_take_own_slab(shape, count * class.size()) {
+            let run = self.claim_own(class, count * class.size());
+            if !run.is_empty() {
+                // The bounds always hold. Knowing them, the compiler drops the code for larger slabs.
+                self.make_own_slab(bin.class(), run, afresh(count).clamp(1, 32), Share::ALL);
+                return (bin, Cursor::offer(run.end, count));
+            }
+            (old, undrawn) = (Cursor::EMPTY, true);
         }
-    }
-
-    /// Waits until a step of one of `lanes` is due, and returns this lane's. The loop is tight, as it
-    /// runs beside the refill that it waits for.
-    #[inline(always)]
-    fn poll(self, bin: Bin, lanes: u32, mut step: Step) -> Step {
+        let mut borrows = policy::borrows(self.shape());
         loop {
-            if step == Step::Wait && !Cursor(self.0.load(bin.cursor())).is_refilling() {
-                step = Step::Draw;
+            if !undrawn {
+                if (borrows == 0) | !policy::may_borrow(old) {
+                    return (bin, old);
+                }
+                bin = bin.elsewhere(shape, old.overdrawn() + borrows);
+                borrows = rolled(borrows) - 1;
             }
-            if self.0.ballot(lanes, step.is_due()) != 0 {
-                return step;
-            }
-            self.0.pause(POLL_NANOSECONDS);
+            (old, undrawn) = (self.draw(Group { bin, count }), false);
         }
-    }
-
-    /// Has each leader take its step, and tells its group the outcome.
-    #[inline(always)]
-    fn round(self, bin: Bin, lanes: u32, peers: u32, step: Step) -> Outcome {
-        let count = self.lead_count(peers);
-        let (group, mut outcome) = (Group { bin, count }, Outcome::nothing(step));
-        let team = self
-            .0
-            .ballot(lanes, (count != 0) & step.seeks_freed_slots());
-        if team >> self.0.lane() & 1 == 1 {
-            outcome = self.seek_slots(team, group, step);
-        } else if count != 0 && step == Step::Draw {
-            outcome = Outcome::drawn(self.draw(group), count);
-        } else if count != 0 && step.is_due() {
-            outcome = self.seek_pages(group, step);
-        }
-        self.0.converge(lanes);
-        // Extends the leader's acquire to its lanes.
-        self.0.sync(lanes);
-        let leader = last_lane(afresh(peers));
-        let shuffle = |value| self.0.shuffle(lanes, value, leader);
-        let rest =
-            shuffle(outcome.next as u32 | outcome.claimed_pages << 4 | outcome.slots.back << 12);
-        Outcome {
-            slots: Slots {
-                end: shuffle(outcome.slots.end),
-                back: rest >> 12,
-                mask: shuffle(outcome.slots.mask),
-            },
-            claimed_pages: rest >> 4 & 0xff,
-            next: Step::numbered(rest & 0xf),
-        }
-    }
-
-    /// Each group that has claimed pages makes a slab of them, with all its lanes writing.
-    #[inline(always)]
-    fn refill(self, bin: Bin, lanes: u32, peers: u32, outcome: Outcome) {
-        let (shape, pages, slots) = (self.shape(), outcome.claimed_pages, outcome.slots.back);
-        let run = Run::new(outcome.slots.end - pages, pages);
-        if pages != 0 {
-            let share = Share::new(self.rank(peers), peers.count_ones());
-            self.write_slab(shape, Bin(afresh(bin.0)), run, slots, share);
-        }
-        // Puts the lanes' writes before their leader's release.
-        self.0.sync(lanes);
-        let count = self.lead_count(peers);
-        if count * pages != 0 {
-            self.open_slab(self.shape(), bin.class(), run, slots);
-            self.offer(Group { bin, count }, run, slots);
-        }
-        // No lane frees a slot of the slab before it is open.
-        self.0.sync(lanes);
     }
 }

@@ -22,9 +22,9 @@ pub enum Step {
     Scavenge,
     /// Draw from the cursor.
     Draw,
-    /// Refill the cursor from a ticket's pages, or close it. Others wait, so it is never skipped.
+    /// Refill the cursor from a ticket's pages or some nearby, or close it. Others wait, so it is never skipped.
     Refill,
-    /// That ticket failed: refill it from wherever pages are, or close it.
+    /// That failed: refill it from wherever pages are, or close it.
     Restock,
     /// See whether pages are to be had. Taking them is left to the cursor's one refill, or a crowd
     /// would take a slab for each lane.
@@ -89,6 +89,26 @@ impl Outcome {
     #[inline(always)]
     pub fn nothing(next: Step) -> Self {
         Self::of(Slots::NONE, next)
+    }
+
+    /// All but the slots' end and mask, in one register.
+    #[inline(always)]
+    pub fn packed(self) -> u32 {
+        self.next as u32 | self.claimed_pages << 4 | self.slots.back << 12
+    }
+
+    /// The inverse of [`Self::packed`].
+    #[inline(always)]
+    pub fn unpacked(end: u32, mask: u32, rest: u32) -> Self {
+        Self {
+            slots: Slots {
+                end,
+                back: rest >> 12,
+                mask,
+            },
+            claimed_pages: rest >> 4 & 0xff,
+            next: Step::numbered(rest & 0xf),
+        }
     }
 
     /// What `count` lanes got from a cursor that read `old`.

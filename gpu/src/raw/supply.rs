@@ -7,6 +7,7 @@ use super::pages::{Run, Wanted};
 use super::policy::{self, Demand, Load};
 use super::records::{Cursor, Slots, Usage};
 use super::steps::{Group, Outcome, Step};
+use super::zones::Survey;
 use crate::platform::{Machine, Op, Order, Word, afresh};
 
 impl<M: Machine> Core<M> {
@@ -39,40 +40,49 @@ impl<M: Machine> Core<M> {
     pub(super) fn seek_pages(self, group: Group, step: Step) -> Outcome {
         let mut pages = 0;
         if step != Step::Scout {
-            let survey = self.survey(self.any_zone());
-            let cursor = Cursor(self.0.load(group.bin.cursor()));
-            let load = Load {
-                slabs: survey.used(self.shape()),
-                runs: Usage(self.0.load(layout::zone_usage(RUN_ZONE))).pages(),
-                capacity: survey.origin.capacity(),
-            };
-            let reopened = cursor.is(Cursor::REOPENED);
             let first_try = step == Step::Refill;
+            let listed = if first_try {
+                self.sample_listing(group.bin.class())
+            } else {
+                // A search for pages takes far longer than a look at every summary word.
+                self.load(self.survey(0)).is_tight() && self.any_listed(group.bin.class())
+            };
+            let survey = self.survey(self.any_zone());
+            let (cursor, load) = (Cursor(self.0.load(group.bin.cursor())), self.load(survey));
             // A cursor is reopened when freed slots have become hard to find.
-            let recycles = load.prefers_recycling() & (load.is_tight() | !reopened);
-            if first_try && recycles && self.sample_listing(group.bin.class()) {
-                let (closed, next) = if load.is_tight() {
-                    (Cursor::STARVED, Step::Forage)
+            let insists = !cursor.is(Cursor::REOPENED) | first_try & load.is_tight();
+            if listed & load.prefers_recycling() & insists {
+                return if load.is_tight() {
+                    self.close(group.bin, Cursor::STARVED, Step::Forage)
                 } else {
-                    (Cursor::RECYCLING, Step::Recycle)
+                    self.close(group.bin, Cursor::RECYCLING, Step::Recycle)
                 };
-                return self.close(group.bin, closed, next);
             }
             let demand = Demand {
+                class: group.bin.class(),
                 count: afresh(group.count),
                 waiting: cursor.overdrawn(),
                 proven: cursor.is_proven(),
+                listed,
             };
-            let bold = first_try & load.allows_boldness();
-            pages = policy::cursor_slab_pages(self.shape(), group.bin.class(), demand, load, bold);
+            let daring = if first_try {
+                load.daring(self.shape(), demand)
+            } else {
+                load.caution()
+            };
+            pages = afresh(policy::cursor_slab_pages(
+                self.shape(),
+                demand,
+                load,
+                daring.pages,
+            ));
             if first_try {
-                let ceiling = if bold {
-                    policy::bold_ceiling(load.capacity)
-                } else {
-                    load.capacity
-                };
-                let run =
-                    self.claim_next(self.shape(), survey, self.slab_of(group, pages), ceiling);
+                let is_bold = daring.ceiling == policy::bold_ceiling(load.capacity);
+                let wanted = self.slab_of(group, pages);
+                let mut run = self.claim_next(self.shape(), survey, wanted, daring.ceiling);
+                if run.is_empty() {
+                    run = self.claim_instead(self.slab_of(group, afresh(pages)), is_bold);
+                }
                 return self.stocked(group, run);
             }
         }
@@ -91,6 +101,36 @@ impl<M: Machine> Core<M> {
         }
     }
 
+    /// Claims and charges pages near those of a ticket that has failed, unless the heap is filling up.
+    #[inline(always)]
+    fn claim_instead(self, mut wanted: Wanted, is_bold: bool) -> Run {
+        let survey = self.survey(self.any_zone());
+        let load = self.load(survey);
+        if load.prefers_recycling() {
+            return Run::NONE;
+        }
+        if is_bold & (load.slabs > policy::bold_ceiling(load.capacity)) {
+            wanted.most = wanted
+                .most
+                .min(wanted.least + policy::modest_pages(self.shape(), load));
+        }
+        let run = self.claim_nearby(survey, wanted);
+        if !run.is_empty() {
+            self.charge(self.shape().zone_of(run.first), run.pages());
+        }
+        run
+    }
+
+    /// The heap's load, going by a survey of one zone of slabs.
+    #[inline(always)]
+    fn load(self, survey: Survey) -> Load {
+        Load {
+            slabs: survey.used(self.shape()),
+            runs: Usage(self.0.load(layout::zone_usage(RUN_ZONE))).pages(),
+            capacity: survey.origin.capacity(),
+        }
+    }
+
     /// A run of up to `pages` that holds one of the group's slots at least.
     #[inline(always)]
     fn slab_of(self, group: Group, pages: u32) -> Wanted {
@@ -105,7 +145,8 @@ impl<M: Machine> Core<M> {
     /// The group's slots in the slab that `run` is to become, unless it is empty.
     #[inline(always)]
     fn stocked(self, group: Group, run: Run) -> Outcome {
-        let slots = policy::cursor_slab_slots(self.shape(), group.bin.class(), run.pages());
+        let slots =
+            policy::cursor_slab_slots(self.shape(), group.bin.class(), run.pages(), group.count);
         Outcome {
             slots: Slots::consecutive(run.end, slots, group.count),
             claimed_pages: run.pages(),

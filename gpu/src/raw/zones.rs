@@ -12,7 +12,7 @@ use super::{Core, Shape, policy};
 use crate::platform::{Machine, Op, Order};
 
 /// The pages in a stripe.
-const STRIPE: u32 = 1024;
+pub const STRIPE: u32 = 1024;
 /// How many places to try at random after a ticket has failed.
 const PROBES: u32 = 8;
 
@@ -161,16 +161,21 @@ impl<M: Machine> Core<M> {
             origin,
         } = survey;
         let share = origin.capacity() >> shape.sharing(zone);
-        let reach = policy::reach(zone == RUN_ZONE, usage.pages().min(share), share);
+        let homes = shape.homes_in(zone);
+        let reach = homes + policy::reach(zone == RUN_ZONE, usage.pages().min(share), share);
         if origin.depth(usage) <= reach.min(share.saturating_sub(pages)) {
             return origin;
         }
         // What is in use lies either packed at the zone's start, or just behind the latest ticket.
         let middle = survey
-            .place(shape, usage.pages() / 2, 1)
+            .place(shape, homes + usage.pages() / 2, 1)
             .min(origin.capacity() - 1);
         let packed = self.0.load(shape.page_map(middle / 64)) >> (middle % 64) & 1 == 1;
-        let new = origin.moved(usage, if packed { usage.pages() } else { 0 });
+        let mut start = homes + if packed { usage.pages() } else { 0 };
+        if (homes != 0) & (start + pages > share) {
+            start = 0;
+        }
+        let new = origin.moved(usage, start);
         match self.0.replace(layout::zone_origin(zone), origin.0, new.0) {
             seen if seen == origin.0 => new,
             seen => Origin(seen),
@@ -193,6 +198,7 @@ impl<M: Machine> Core<M> {
                 0 => below(noise, used),
                 _ => used + below(noise, band),
             };
+            let depth = depth + self.shape().homes_in(survey.zone);
             let mut first = survey.place(self.shape(), depth, wanted.most);
             // Starting inside a word keeps a crowd apart, but splits gaps; later probes take a gap
             // from its start, and settle for a short one.

@@ -212,7 +212,7 @@ pub(crate) fn tests() -> Vec<Test> {
 
 fn stamps_survive_every_demand(machine: &Machine) -> Result<()> {
     let quota = Quota {
-        operations: 400_000,
+        operations: machine.repeats(4000, 400_000),
         time: Duration::MAX,
         steps: 4,
     };

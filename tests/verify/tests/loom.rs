@@ -258,6 +258,15 @@ fn a_slab_changes_class_under_a_stale_reader() {
 }
 
 #[test]
+fn a_stale_reader_ends_a_slab_that_was_freed_all_at_once() {
+    let scratch: Actor = |heap, blocks| {
+        free_all(heap, blocks);
+        free_all(heap, &take::<PAGE>(heap, blocks))
+    };
+    check(1, &[HALF, HALF], [scratch, take::<HALF>], 0);
+}
+
+#[test]
 fn a_freed_slot_passes_to_its_next_owner() {
     let free_one: Actor = |heap, blocks| {
         heap.free(blocks[0]);

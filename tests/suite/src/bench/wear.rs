@@ -93,7 +93,8 @@ fn ageing(run: &Run<'_>) -> Result<Vec<Row>> {
     let threads = run.cell.threads as usize;
     let (mut slots, mut sized) = (run.machine.zeroed(threads)?, run.machine.zeroed(threads)?);
     let mut counters = run.machine.zeroed(Counters::LEN)?;
-    let times = (0..=ROUNDS)
+    let rounds = run.machine.repeats(14, ROUNDS);
+    let times = (0..=rounds)
         .map(|round| run.time(age(counters.buf(), slots.buf(), sized.buf(), round)))
         .collect::<Result<Vec<_>>>()?;
     run.time(free_own(slots.buf()))?;
@@ -113,7 +114,7 @@ fn ageing(run: &Run<'_>) -> Result<Vec<Row>> {
         rounds: 5,
         ..Row::of(run.cell, index)
     };
-    let (mut young, mut old) = (row(0, 10), row(1, ROUNDS as usize));
+    let (mut young, mut old) = (row(0, 10), row(1, rounds as usize));
     let live: u64 = sized.read()?.into_iter().map(u64::from).sum();
     young.value = Some(live as f64 / run.cell.heap_bytes() as f64);
     old.value = old.median_ms.zip(young.median_ms).map(|(a, b)| a / b);
@@ -138,7 +139,7 @@ fn clean_rows(machine: &Machine, cell: &Cell) -> Result<Vec<Row>> {
 }
 
 fn a_heap_at_70_percent_never_refuses(machine: &Machine) -> Result<()> {
-    for &heap_mib in machine.pick(&[8][..], &[8, 64, 256]) {
+    for &heap_mib in machine.pick(&[8][..], machine.repeats(&[8][..], &[8, 64, 256])) {
         let cell = Cell::new(&AGEING, lists_for(heap_mib), 0, heap_mib);
         let live = clean_rows(machine, &cell)?[0].value;
         ensure!(live > Some(0.67), "only {live:?} of the heap was live");

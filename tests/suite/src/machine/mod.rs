@@ -88,6 +88,15 @@ impl Machine {
         if self.is_gpu() { on_gpu } else { on_cpu }
     }
 
+    /// `brief` if `WARPHEAP_BRIEF` is set, for tools under which `usual` repeats would take too long.
+    pub fn repeats<T>(&self, brief: T, usual: T) -> T {
+        if std::env::var_os("WARPHEAP_BRIEF").is_some() {
+            brief
+        } else {
+            usual
+        }
+    }
+
     /// The GPU's free memory; 0 on the CPU.
     pub fn free_device_bytes(&self) -> Result<u64> {
         #[cfg(feature = "cuda")]

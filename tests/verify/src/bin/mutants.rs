@@ -21,7 +21,7 @@ const LOOM_RACE: [&str; 2] = ["loom", "Causality violation"];
 const MUTANTS: &[Mutant] = &[
     Mutant {
         kind: "release", what: "a free does not release its slot",
-        edit: ["free.rs", "// Releases the slots' contents", "machine.fence();", ""],
+        edit: ["free.rs", "// Releases the slots' contents", "self.0.fence();", ""],
         caught: RACE,
     },
     Mutant {
@@ -35,6 +35,11 @@ const MUTANTS: &[Mutant] = &[
         caught: RACE,
     },
     Mutant {
+        kind: "release", what: "a slab that is freed all at once is left to its reader without a fence",
+        edit: ["slabs.rs", "// Releases the slots' contents to that", "self.0.fence();", ""],
+        caught: LOOM_RACE,
+    },
+    Mutant {
         kind: "acquire", what: "drawing from a cursor does not acquire",
         edit: ["supply.rs", "// Acquires the slab", "Order::Acquire", "Order::Relaxed"],
         caught: RACE,
@@ -45,13 +50,23 @@ const MUTANTS: &[Mutant] = &[
         caught: LOOM_RACE,
     },
     Mutant {
+        kind: "acquire", what: "claiming a home's page does not acquire",
+        edit: ["homes.rs", "// Acquires what the page's last owner", "Order::Acquire", "Order::Relaxed"],
+        caught: RACE,
+    },
+    Mutant {
         kind: "barrier", what: "a leader frees for lanes that it has not synchronised with",
-        edit: ["free.rs", "// Puts what the lanes wrote", "machine.sync(lanes);", ""],
+        edit: ["free.rs", "// Puts what the lanes wrote", "warp.sync();", ""],
         caught: RACE,
     },
     Mutant {
         kind: "barrier", what: "a leader's acquire does not reach its lanes",
-        edit: ["alloc.rs", "// Extends the leader's acquire to", "machine.sync(lanes);", ""],
+        edit: ["party.rs", "// Extends the leader's acquire to", "warp.sync();", ""],
+        caught: RACE,
+    },
+    Mutant {
+        kind: "barrier", what: "a lane's acquire does not reach those that get the slots it gleaned",
+        edit: ["glean.rs", "// Extends each taker's acquire", "self.0.sync(ALL_LANES);", ""],
         caught: RACE,
     },
     Mutant {

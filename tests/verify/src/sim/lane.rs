@@ -118,7 +118,7 @@ impl Machine for Lane<'_> {
     }
 
     fn home(self) -> u32 {
-        (if self.gpu.below(50) == 0 {
+        (if self.gpu.below(50) == 0 && !self.gpu.together.get() {
             self.gpu.below(200)
         } else {
             self.thread / 64

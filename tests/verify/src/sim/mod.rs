@@ -15,7 +15,7 @@ use crate::solo::Solo;
 use causality::Causality;
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use warp::Status;
 
@@ -29,6 +29,7 @@ pub struct Gpu {
     pub heaps: Vec<Solo>,
     causality: RefCell<Causality>,
     rng: RefCell<fastrand::Rng>,
+    together: Cell<bool>,
 }
 
 impl Gpu {
@@ -39,7 +40,13 @@ impl Gpu {
             heaps,
             causality: causality.into(),
             rng: rng.into(),
+            together: false.into(),
         })
+    }
+
+    /// From now on, lanes that come to the same gathering always wait for one another, and keep their SM.
+    pub fn keep_warps_together(&self) {
+        self.together.set(true);
     }
 
     /// The threads in a launch.
@@ -97,7 +104,9 @@ impl Gpu {
                 }
             }
             let warp = &mut status[first..first + 32];
-            warp::gather(warp, lane, || self.below(stray) == 0);
+            warp::gather(warp, lane, || {
+                self.below(stray) == 0 && !self.together.get()
+            });
             if let Some(synced) = warp::meet(warp, lane) {
                 self.causality
                     .borrow_mut()

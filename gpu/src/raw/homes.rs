@@ -1,0 +1,64 @@
+//! A few pages for each SM, which its warps use over and over for slabs of their own.
+//!
+//! A warp takes the lowest free page, so scratch memory keeps to pages that are still in the L2 cache.
+//! Warps that want the same one queue for it, which keeps the number in use below what the cache holds.
+
+use super::layout::RUN_ZONE;
+use super::pages::Run;
+use super::zones::STRIPE;
+use super::{Core, Shape};
+use crate::platform::{Machine, Op, Order, rolled};
+
+/// The homes at the start of each zone. Each has a word of the page map, and uses its low half.
+const IN_ZONE: u32 = 8;
+/// While fewer of its pages are in use, a home hands out two at a time.
+const QUIET: u32 = 16;
+/// A warp that has lost so many races goes elsewhere.
+const TRIES: u32 = 256;
+
+impl Shape {
+    /// Whether there is a shard for nearly every SM, and a stripe of pages for every zone.
+    #[inline(always)]
+    pub fn has_homes(self) -> bool {
+        (self.shards() == 128) & (self.sure_pages() >= 128 / IN_ZONE * STRIPE)
+    }
+
+    /// The pages at the start of `zone` that are homes. Its tickets leave them for last.
+    #[inline(always)]
+    pub fn homes_in(self, zone: u32) -> u32 {
+        if self.has_homes() & (zone != RUN_ZONE) {
+            64 * IN_ZONE
+        } else {
+            0
+        }
+    }
+}
+
+impl<M: Machine> Core<M> {
+    /// Claims and charges a page of this SM's home, unless all are in use. The heap must have homes.
+    #[inline(always)]
+    pub(super) fn claim_home(self) -> Run {
+        let shape = self.steady_shape();
+        let shard = self.0.home() & (shape.shards() - 1);
+        let (zone, mut tries) = (shard / IN_ZONE, 0);
+        let group = zone * (STRIPE / 64) + shard % IN_ZONE;
+        let mut taken = self.0.load(shape.page_map(group)) as u32;
+        while (taken != u32::MAX) & (tries < TRIES) {
+            let mut free = !taken;
+            if taken.count_ones() < QUIET && self.0.noise() & 1 == 1 {
+                free &= free - 1;
+            }
+            let index = free.trailing_zeros();
+            // Acquires what the page's last owner wrote.
+            let before = self
+                .0
+                .update(shape.page_map(group), Op::Or, 1 << index, Order::Acquire);
+            if before >> index & 1 == 0 {
+                self.charge(zone, 1);
+                return Run::new(group * 64 + index, 1);
+            }
+            (taken, tries) = (before as u32, rolled(tries) + 1);
+        }
+        Run::NONE
+    }
+}
