@@ -14,8 +14,8 @@ fn field(word: u64, first: u32, width: u32) -> u32 {
     (word >> first) as u32 & ((1 << width) - 1)
 }
 
-/// What a page holds. It is constant while any block on the page lives. Pages that are free, or
-/// inside a run, have a descriptor of zero.
+/// What a page holds. While any block on the page lives, only trimming changes it. Pages that are
+/// free, or inside a run, have a descriptor of zero.
 ///
 /// It spells out all that a free needs, in whole bytes, since a free is bound by its instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
