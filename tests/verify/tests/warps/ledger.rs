@@ -152,6 +152,13 @@ impl Ledger {
         Some(block)
     }
 
+    /// Takes all the shared blocks, between launches, by rising offset.
+    pub fn take_in_order(&self) -> Vec<Block> {
+        let mut blocks: Vec<Block> = self.shared.take().iter().map(|(block, _)| *block).collect();
+        blocks.sort_by_key(|block| block.offset);
+        blocks
+    }
+
     /// Frees what is left, and checks that the heaps are as new.
     pub fn finish(self: &Rc<Self>) {
         self.launch(|ledger, lane| {

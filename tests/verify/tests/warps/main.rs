@@ -80,12 +80,11 @@ fn pass_a_page_on(page_shift: u32, slot_of: fn(usize) -> usize, seed: u64) {
             ledger.share(lane, block);
         }
     });
-    let mut blocks = ledger.shared.take();
-    blocks.sort_by_key(|(block, _)| block.offset);
+    let blocks = ledger.take_in_order();
     assert_eq!(blocks.len(), slots);
     ledger.launch(move |ledger, lane| {
         if lane.thread < slots {
-            ledger.free(lane, blocks[slot_of(lane.thread)].0);
+            ledger.free(lane, blocks[slot_of(lane.thread)]);
         } else if lane.thread == slots {
             let mut tries = std::iter::repeat_with(|| ledger.alloc(lane, page_bytes, 16));
             ledger.share(lane, tries.find_map(|block| block).unwrap());
@@ -145,13 +144,7 @@ fn of_two_frees_of_a_block_one_counts_as_bad() {
                 ledger.share(lane, block);
             }
         });
-        let mut blocks: Vec<Block> = ledger
-            .shared
-            .take()
-            .into_iter()
-            .map(|(block, _)| block)
-            .collect();
-        blocks.sort_by_key(|block| block.offset);
+        let blocks = ledger.take_in_order();
         // The second free comes from the next lane, from further along the warp, or from another warp.
         let distance = [1, 7, 32][seed as usize % 3];
         let threads = ledger.gpu.threads();

@@ -168,13 +168,7 @@ fn of_a_row_of_slots_only_those_that_were_issued_are_freed() {
                 ledger.share(lane, ledger.alloc(lane, 64, 16).unwrap());
             }
         });
-        let mut blocks: Vec<Block> = ledger
-            .shared
-            .take()
-            .into_iter()
-            .map(|(block, _)| block)
-            .collect();
-        blocks.sort_by_key(|block| block.offset);
+        let blocks = ledger.take_in_order();
         ledger.launch(move |ledger, lane| match blocks.get(lane.thread) {
             Some(&block) => ledger.free(lane, block),
             None => ledger.free_badly(lane, ledger.address(blocks[0]) + 64 * lane.thread as u64),
