@@ -146,6 +146,13 @@ impl Ledger {
         self.shared.borrow_mut().push((block, lane.now()));
     }
 
+    /// Allocates and shares blocks of `size` until one is refused.
+    pub fn fill(&self, lane: Lane<'_>, size: u64) {
+        while let Some(block) = self.alloc(lane, size, 16) {
+            self.share(lane, block);
+        }
+    }
+
     pub fn take_over(&self, lane: Lane<'_>) -> Option<Block> {
         let (block, clock) = self.shared.borrow_mut().pop()?;
         lane.learn(&clock);

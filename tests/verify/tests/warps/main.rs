@@ -74,10 +74,8 @@ fn pass_a_page_on(page_shift: u32, slot_of: fn(usize) -> usize, seed: u64) {
     let heap = Solo::new(Geometry { shape, pages }, 1 << 40, 0);
     let ledger = Ledger::of(vec![heap], slots / 32 + 1, seed);
     ledger.launch(move |ledger, lane| {
-        while lane.thread == 0
-            && let Some(block) = ledger.alloc(lane, 16, 16)
-        {
-            ledger.share(lane, block);
+        if lane.thread == 0 {
+            ledger.fill(lane, 16);
         }
     });
     let blocks = ledger.take_in_order();
@@ -114,16 +112,12 @@ fn a_crowd_that_runs_out_leaves_little_behind() {
         let heap = &ledger.gpu.heaps[0];
         let size = (heap.geometry.data_bytes() / 300).next_multiple_of(16);
         ledger.launch(move |ledger, lane| {
-            while let Some(block) = ledger.alloc(lane, size, 16) {
-                ledger.share(lane, block);
-            }
+            ledger.fill(lane, size);
         });
         // With no other call in flight, `None` means full.
         ledger.launch(move |ledger, lane| {
-            while lane.thread == 0
-                && let Some(block) = ledger.alloc(lane, size, 16)
-            {
-                ledger.share(lane, block);
+            if lane.thread == 0 {
+                ledger.fill(lane, size);
             }
         });
         assert!(!at_rest::has_room(heap, heap.geometry, size, 16));

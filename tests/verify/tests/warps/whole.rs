@@ -86,10 +86,8 @@ fn slabs_that_are_hardly_used_give_their_pages_back() {
         open_wide_slab(&ledger, size);
     }
     ledger.launch(|ledger, lane| {
-        while lane.thread == 0
-            && let Some(block) = ledger.alloc(lane, 8 * PAGE, 16)
-        {
-            ledger.share(lane, block);
+        if lane.thread == 0 {
+            ledger.fill(lane, 8 * PAGE);
         }
     });
     let live: u64 = ledger
@@ -135,9 +133,7 @@ fn scattered_slots_of_a_full_heap_are_all_found() {
             [48, 128, 256][seed as usize % 3],
         );
         ledger.launch(move |ledger, lane| {
-            while let Some(block) = ledger.alloc(lane, size, 16) {
-                ledger.share(lane, block);
-            }
+            ledger.fill(lane, size);
         });
         fastrand::Rng::with_seed(seed).shuffle(&mut ledger.shared.borrow_mut());
         // Two warps free, and two take what they can meanwhile.
