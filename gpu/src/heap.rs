@@ -5,6 +5,7 @@ use crate::raw::{Core, Fit, layout};
 use crate::units;
 use core::alloc::Layout;
 use core::marker::PhantomData;
+use core::num::NonZero;
 use core::ptr::NonNull;
 #[cfg(feature = "debug")]
 use {crate::debug, core::panic::Location};
@@ -70,11 +71,14 @@ impl Heap<'_> {
     #[cfg_attr(feature = "debug", track_caller)]
     pub fn alloc(self, layout: Layout) -> Option<NonNull<u8>> {
         checked!(debug::alloc(self, layout, Location::caller()));
-        let offset = self
-            .core()
-            .alloc(layout.size() as u64, layout.align() as u64)?;
-        // SAFETY: the block lies inside the heap, so its address is not null.
-        Some(unsafe { NonNull::new_unchecked(self.machine.base().add(offset as usize)) })
+        self.core_alloc(layout.size() as u64, layout.align() as u64)
+    }
+
+    /// [`alloc`](Self::alloc) without the debug checks.
+    #[inline(always)]
+    pub(crate) fn core_alloc(self, size: u64, align: u64) -> Option<NonNull<u8>> {
+        let address = self.core().alloc(size, align).map_or(0, NonZero::get);
+        NonNull::new(self.machine.base().with_addr(address as usize))
     }
 
     /// As [`alloc`](Self::alloc), with the layout's bytes set to zero.

@@ -96,8 +96,7 @@ pub fn usable_size(heap: Heap<'_>, start: NonNull<u8>) -> Option<usize> {
 
 #[inline(never)]
 pub(super) fn core_alloc(heap: Heap<'_>, size: u64, align: u64) -> Option<NonNull<u8>> {
-    let offset = heap.core().alloc(size, align)?;
-    NonNull::new(heap.core().0.base().wrapping_add(offset as usize))
+    heap.core_alloc(size, align)
 }
 
 #[inline(never)]

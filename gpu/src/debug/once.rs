@@ -17,8 +17,10 @@ pub fn once(machine: Native, word: Word, mut work: impl FnMut() -> u64) -> u64 {
             machine.fence();
             return value;
         }
-        if value == 0 && machine.replace(word, 0, BUSY) == 0 {
-            machine.update(word, Op::Swap, work(), Order::Release);
+        if value == 0 && machine.replace(word, 0, BUSY, Order::Acquire) == 0 {
+            let value = work();
+            machine.fence();
+            machine.update(word, Op::Swap, value, Order::Relaxed);
         } else {
             machine.pause(200);
         }

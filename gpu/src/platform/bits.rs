@@ -12,13 +12,6 @@ pub fn count(word: u64) -> u32 {
     low.count_ones() + high.count_ones()
 }
 
-/// Whether any bit is set, by one comparison. The assembler repeats a wide one at each use.
-#[inline(always)]
-pub fn any(word: u64) -> bool {
-    let (low, high) = halves(word);
-    low | high != 0
-}
-
 /// The index of the lowest set bit, or 64.
 #[inline(always)]
 pub fn lowest(word: u64) -> u32 {
@@ -62,6 +55,17 @@ pub fn nth(word: u32, rank: u32) -> u32 {
         let below = (word & !(u32::MAX << (index + step))).count_ones();
         if below <= rank { index + step } else { index }
     })
+}
+
+/// As [`nth`], for a whole word.
+#[inline(always)]
+pub fn select(word: u64, rank: u32) -> u32 {
+    let (low, high) = halves(word);
+    let (half, rank, skipped) = match rank.checked_sub(low.count_ones()) {
+        None => (low, rank, 0),
+        Some(rest) => (high, rest, 32),
+    };
+    skipped + nth(half, rank)
 }
 
 /// The lowest `count` set bits of `word`, or all of them.

@@ -20,7 +20,6 @@ impl From<Order> for Ordering {
         match order {
             Order::Relaxed => Self::Relaxed,
             Order::Acquire => Self::Acquire,
-            Order::Release => Self::Release,
         }
     }
 }
@@ -65,10 +64,10 @@ impl Machine for Native {
     }
 
     #[inline]
-    fn replace(self, word: Word, expected: u64, new: u64) -> u64 {
+    fn replace(self, word: Word, expected: u64, new: u64, order: Order) -> u64 {
         let (Ok(old) | Err(old)) =
             self.atomic(word)
-                .compare_exchange(expected, new, Ordering::Acquire, Ordering::Acquire);
+                .compare_exchange(expected, new, order.into(), order.into());
         old
     }
 
@@ -103,6 +102,12 @@ impl Machine for Native {
 #[inline(always)]
 pub fn rolled(counter: u32) -> u32 {
     counter
+}
+
+/// Whether any bit is set.
+#[inline(always)]
+pub fn any_bit(word: u64) -> bool {
+    word != 0
 }
 
 /// The highest of `lanes`, or `u32::MAX` if there are none.

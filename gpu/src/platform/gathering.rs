@@ -3,7 +3,7 @@
 //! Given a mask that is not a constant, the assembler checks it before each warp operation, which
 //! takes longer than the operation.
 
-use super::Machine;
+use super::{Machine, afresh};
 
 /// The mask of a whole warp.
 pub const ALL_LANES: u32 = u32::MAX;
@@ -61,6 +61,19 @@ impl<M: Machine> Gathering<M> {
         }
         let half = |half| u64::from(self.machine.shuffle(self.lanes, half, from));
         half(word as u32) | half((word >> 32) as u32) << 32
+    }
+
+    /// The sum of `value` over the lanes up to and including this one. They must be neighbours from 0 up.
+    #[inline(always)]
+    pub fn running_sum(self, mut value: u32) -> u32 {
+        let lane = afresh(self.machine.lane());
+        for distance in [1, 2, 4, 8, 16] {
+            let earlier = self
+                .machine
+                .shuffle(self.lanes, value, lane.saturating_sub(distance));
+            value += if lane >= distance { earlier } else { 0 };
+        }
+        value
     }
 
     /// Orders the lanes' memory accesses before and after it.

@@ -40,12 +40,11 @@ pub enum Op {
     Swap,
 }
 
-/// A memory ordering at the scope of the whole GPU.
+/// A memory ordering at the scope of the whole GPU. A release is a fence and then any write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
     Relaxed,
     Acquire,
-    Release,
 }
 
 /// Why lanes gather. Compilers may hoist identical `activemask` text out of both arms of a branch,
@@ -53,6 +52,7 @@ pub enum Order {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     Alloc,
+    Pages,
     Refusal,
     Free,
     Arena,
@@ -117,8 +117,8 @@ pub trait Machine: Words {
     fn post(self, word: Word, op: Op, value: u64) {
         self.update(word, op, value, Order::Relaxed);
     }
-    /// Compare-and-swap with acquire ordering. Returns the old value.
-    fn replace(self, word: Word, expected: u64, new: u64) -> u64;
+    /// Compare-and-swap. Returns the old value.
+    fn replace(self, word: Word, expected: u64, new: u64, order: Order) -> u64;
     /// An acquire-release fence.
     fn fence(self);
 
@@ -153,6 +153,12 @@ pub trait Machine: Words {
     #[inline(always)]
     fn same_heap(self, lanes: u32) -> u32 {
         lanes
+    }
+    /// Whether all 32 lanes, which must be here, pass the same `value`.
+    #[inline(always)]
+    fn all_same(self, value: u64) -> bool {
+        let warp = Gathering::of(self, ALL_LANES);
+        !warp.any(warp.shuffle(value, 0) != value)
     }
     /// The lanes that vote yes.
     #[inline(always)]
@@ -197,4 +203,10 @@ impl Native {
         let tagged = self.0.as_ptr();
         tagged.map_addr(|address| address & !(BASE_ALIGN - 1))
     }
+}
+
+/// [`afresh`] for a word. Used after a fence, it lets the word travel while the fence waits.
+#[inline(always)]
+pub fn afresh_word(word: u64) -> u64 {
+    u64::from(afresh((word >> 32) as u32)) << 32 | u64::from(afresh(word as u32))
 }

@@ -25,6 +25,20 @@ pub fn exact_quotient(dividend: u32, divisor: u32) -> u32 {
     quotient
 }
 
+/// Whether any bit is set, by one comparison. The assembler repeats a wide one at each use.
+#[inline(always)]
+pub fn any_bit(word: u64) -> bool {
+    let either: u32;
+    // SAFETY: arithmetic on registers.
+    unsafe {
+        asm!(
+            "{{ .reg .b32 low, high; mov.b64 {{low, high}}, {1}; or.b32 {0}, low, high; }}",
+            out(reg32) either, in(reg64) word, options(pure, nomem, nostack),
+        )
+    };
+    either != 0
+}
+
 /// The highest of `lanes`, or `u32::MAX` if there are none.
 #[inline(always)]
 pub fn last_lane(lanes: u32) -> u32 {
@@ -54,6 +68,16 @@ macro_rules! global {
                 $($($operand)*,)?
                 options(nostack),
             )
+        }
+    };
+}
+
+/// An `atom` instruction on a metadata word, with an [`Order`].
+macro_rules! atom {
+    ($heap:ident, $word:ident, $order:ident, [$($text:tt)*], $($operand:tt)*) => {
+        match $order {
+            Order::Relaxed => global!($heap, $word, ["atom.relaxed.gpu.global.", $($text)*], $($operand)*),
+            Order::Acquire => global!($heap, $word, ["atom.acquire.gpu.global.", $($text)*], $($operand)*),
         }
     };
 }
@@ -131,7 +155,10 @@ impl Machine for Native {
     fn leading(self, words: Stretch, bit: bool, conclusive: bool) -> (u32, u64) {
         macro_rules! four {
             (look $instruction:literal $operand:literal) => {
-                four!($instruction $operand: 0 1, 1 2, 2 3, 3 4)
+                concat!(
+                    four!($instruction $operand: 0 1, 1 2, 2 3),
+                    $instruction, " v3, [g]", $operand, "; ",
+                )
             };
             ($instruction:literal $operand:literal: $($word:literal $next:literal),*) => {
                 concat!($(
@@ -154,7 +181,7 @@ impl Machine for Native {
             four!(look "ld.relaxed.gpu.global.u64" ""), "bra JUDGE; WRITE: ",
             four!(look "atom.relaxed.gpu.global.or.b64" ", 0"),
             "JUDGE: setp.eq.s32 q, n, n; ", four!(judge 0 1 2 3),
-            "setp.gt.and.s32 p, n, 0, q; @p bra TURN; max.s32 {left}, n, 0; ",
+            "mad.wide.s32 g, {stride}, -8, g; setp.gt.and.s32 p, n, 0, q; @p bra TURN; max.s32 {left}, n, 0; ",
             // A second reading of the last word may differ from the first, and must not be returned.
             "setp.gt.s32 p, n, 0; selp.b64 {next}, v0, {dull}, p;"
         ], left = out(reg32) left, next = out(reg64) next, count = in(reg32) words.count,
@@ -166,25 +193,18 @@ impl Machine for Native {
     #[inline(always)]
     fn update(self, word: Word, op: Op, value: u64, order: Order) -> u64 {
         let old;
-        macro_rules! atom {
-            ($order:literal, $op:literal) => {
-                global!(self, word, ["atom.", $order, ".gpu.global.", $op, " {old}, [g], {value};"],
-                    old = out(reg64) old, value = in(reg64) value)
-            };
+        macro_rules! apply {
             ($op:literal) => {
-                match order {
-                    Order::Relaxed => atom!("relaxed", $op),
-                    Order::Acquire => atom!("acquire", $op),
-                    Order::Release => atom!("release", $op),
-                }
+                atom!(self, word, order, [$op, " {old}, [g], {value};"],
+                    old = out(reg64) old, value = in(reg64) value)
             };
         }
         match op {
-            Op::Add => atom!("add.u64"),
-            Op::Or => atom!("or.b64"),
-            Op::And => atom!("and.b64"),
-            Op::Max => atom!("max.u64"),
-            Op::Swap => atom!("exch.b64"),
+            Op::Add => apply!("add.u64"),
+            Op::Or => apply!("or.b64"),
+            Op::And => apply!("and.b64"),
+            Op::Max => apply!("max.u64"),
+            Op::Swap => apply!("exch.b64"),
         }
         old
     }
@@ -207,9 +227,9 @@ impl Machine for Native {
     }
 
     #[inline(always)]
-    fn replace(self, word: Word, expected: u64, new: u64) -> u64 {
+    fn replace(self, word: Word, expected: u64, new: u64, order: Order) -> u64 {
         let old;
-        global!(self, word, ["atom.acquire.gpu.global.cas.b64 {old}, [g], {expected}, {new};"],
+        atom!(self, word, order, ["cas.b64 {old}, [g], {expected}, {new};"],
             old = out(reg64) old, expected = in(reg64) expected, new = in(reg64) new);
         old
     }
@@ -250,14 +270,10 @@ impl Machine for Native {
         lane
     }
 
+    /// Read anew at each use, or it would take a register for the whole of a loop.
     #[inline(always)]
     fn lanes_below(self) -> u32 {
-        let lanes;
-        // SAFETY: reads a register that is constant for a thread.
-        unsafe {
-            asm!("mov.u32 {0}, %lanemask_lt;", out(reg32) lanes, options(pure, nomem, nostack))
-        };
-        lanes
+        warp!("mov.u32 {0}, %lanemask_lt;")
     }
 
     /// Adding the lane's own bit changes nothing, but the assembler does not know that. It takes a
@@ -276,6 +292,7 @@ impl Machine for Native {
         }
         match purpose {
             Purpose::Alloc => active!("alloc"),
+            Purpose::Pages => active!("pages"),
             Purpose::Refusal => active!("refusal"),
             Purpose::Free => active!("free"),
             Purpose::Arena => active!("arena"),
@@ -299,6 +316,11 @@ impl Machine for Native {
             reg64 self.bits()
         );
         same & lanes
+    }
+
+    #[inline(always)]
+    fn all_same(self, value: u64) -> bool {
+        warp!("match.all.sync.b64 {0}, {1}, -1;", reg64 value) != 0
     }
 
     #[inline(always)]

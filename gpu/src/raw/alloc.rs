@@ -1,60 +1,81 @@
 //! Allocation by a warp: lanes that want the same class form a group, whose leader acts for all.
 
-use super::exhaustion::Aim;
-use super::layout::{Bin, RUN_ZONE};
-use super::pages::{Run, Wanted};
+use super::class::{SizedClass, padded};
+use super::layout::Bin;
 use super::party::Drawn;
-use super::records::Descriptor;
-use super::{Class, Core, policy};
+use super::records::Cursor;
+use super::{Class, Core, Fit, Shape, policy};
 use crate::platform::{ALL_LANES, Gathering, Machine, Purpose};
+use core::num::NonZero;
 
-/// An offset that no block has. It stands for `None` where that would go through memory.
-pub const FAILED: u64 = u64::MAX;
+/// An address that no block has. It stands for `None` where that would go through memory.
+pub const FAILED: u64 = 0;
 
 impl<M: Machine> Core<M> {
-    /// The offset of a new block of `size` bytes, aligned to the power of two `align`.
+    /// The address of a new block of `size` bytes, aligned to the power of two `align`.
     #[inline(always)]
-    pub fn alloc(self, size: u64, align: u64) -> Option<u64> {
-        let offset = match Class::for_request(self.steady_shape(), size, align) {
-            Some(class) => self.alloc_slot(class),
-            None => self.alloc_run(size, align),
-        };
-        if offset == FAILED {
+    pub fn alloc(self, size: u64, align: u64) -> Option<NonZero<u64>> {
+        let address = self.try_alloc(size, align);
+        if address == FAILED {
             self.refuse(size, align);
-            return None;
         }
-        Some(offset)
+        NonZero::new(address)
+    }
+
+    #[inline(always)]
+    fn try_alloc(self, size: u64, align: u64) -> u64 {
+        let shape = self.steady_shape();
+        let bytes = padded(shape, size, align);
+        if bytes > shape.page_bytes() {
+            let address = self.alloc_pages(size, align);
+            if address != FAILED {
+                return address;
+            }
+            if bytes > shape.largest_slot() {
+                return self.search_run(size, align);
+            }
+        }
+        let (slot, lanes) = (SizedClass::of(bytes), self.0.gather(Purpose::Alloc));
+        if lanes == ALL_LANES && self.0.all_same(self.base() | u64::from(slot.class.0)) {
+            self.alloc_as_one(slot)
+        } else {
+            self.alloc_in_groups(slot, lanes)
+        }
     }
 
     /// Counts a failure, once for all lanes that want the same class.
     #[inline(never)]
     fn refuse(self, size: u64, align: u64) {
         let (shape, lanes) = (self.steady_shape(), self.0.gather(Purpose::Refusal));
-        let (bytes, key) = match Class::for_request(shape, size, align) {
-            Some(class) => (class.size().into(), class.0),
-            None => (shape.offset(shape.run_for(size, align).0), !self.0.lane()),
+        let fit = Fit::of(shape, size, align);
+        let key = match fit {
+            Fit::Slot(class) => class.0,
+            _ => !self.0.lane(),
         };
         let peers = self.0.matching(lanes, key) & self.0.same_heap(lanes);
+        let bytes = fit.bytes(shape).unwrap_or(u64::MAX);
         self.record_failure(size, bytes, self.lead_count(peers));
     }
 
+    /// The bin of `class` in this thread's shard.
     #[inline(always)]
-    fn alloc_slot(self, class: Class) -> u64 {
-        let (machine, shape) = (self.0, self.steady_shape());
-        let bin = Bin::new(machine.home() & (shape.shards() - 1), class);
-        let lanes = machine.gather(Purpose::Alloc);
+    pub(super) fn own_bin(self, shape: Shape, class: Class) -> Bin {
+        Bin::new(self.0.home() & (shape.shards() - 1), class)
+    }
+
+    #[inline(always)]
+    fn alloc_in_groups(self, slot: SizedClass, lanes: u32) -> u64 {
+        let (machine, bin) = (self.0, self.own_bin(self.steady_shape(), slot.class));
         let (peers, drawn) = match Gathering::alone(machine, lanes) {
-            Some(alone) => (lanes, self.draw_first(alone, lanes, bin, class)),
-            None => match machine.matching(lanes, bin.0) & machine.same_heap(lanes) {
-                ALL_LANES => return self.alloc_as_one(bin, class),
-                peers => (
-                    peers,
-                    self.draw_first(Gathering::of(machine, lanes), peers, bin, class),
-                ),
-            },
+            Some(alone) => (lanes, self.draw_first(alone, lanes, bin, slot.size)),
+            None => {
+                let peers = machine.matching(lanes, bin.0) & machine.same_heap(lanes);
+                let warp = Gathering::of(machine, lanes);
+                (peers, self.draw_first(warp, peers, bin, slot.size))
+            }
         };
         if drawn.serves_all {
-            drawn.offset(shape, class)
+            self.drawn_address(self.steady_shape(), slot.size, drawn)
         } else {
             self.alloc_slowly(bin, lanes, peers, drawn.old)
         }
@@ -62,33 +83,9 @@ impl<M: Machine> Core<M> {
 
     /// Groups draw, unless they may take a slab of their own.
     #[inline(always)]
-    fn draw_first(self, warp: Gathering<M>, peers: u32, bin: Bin, class: Class) -> Drawn {
+    fn draw_first(self, warp: Gathering<M>, peers: u32, bin: Bin, size: u32) -> Drawn {
         let party = self.party(warp, peers);
-        let own = policy::may_take_own_slab(self.steady_shape(), party.count * class.size());
-        self.draw_together(party, bin, !own)
-    }
-
-    /// A block of whole pages. Each lane acts for itself.
-    #[inline(never)]
-    fn alloc_run(self, size: u64, align: u64) -> u64 {
-        let shape = self.steady_shape();
-        let (pages, align) = shape.run_for(size, align);
-        let survey = self.survey(RUN_ZONE);
-        let Some(ceiling) = survey.origin.capacity().checked_sub(pages) else {
-            return FAILED;
-        };
-        let (wanted, mut run) = (Wanted::exactly(pages, align), Run::NONE);
-        if survey.used(shape) <= ceiling {
-            run = self.claim_next(shape, survey, wanted, ceiling);
-        }
-        if run.is_empty() {
-            run = self.obtain(Aim::block(align), pages, pages);
-        }
-        if run.is_empty() {
-            return FAILED;
-        }
-        self.0
-            .store(self.shape().descriptor(run.first), Descriptor::run(pages).0);
-        self.shape().offset(run.first)
+        let own = policy::may_take_own_slab(self.steady_shape(), party.count * size);
+        self.draw_together(party, bin, !own, Cursor::EMPTY)
     }
 }

@@ -12,25 +12,14 @@ impl Class {
     /// The smallest class that holds `size` bytes.
     #[inline(always)]
     pub fn of(size: u32) -> Self {
-        let units = size.saturating_sub(1) / 16;
-        let doublings = 28 - (units | 8).leading_zeros();
-        Self(doublings * 8 + (units >> doublings) + 1)
+        SizedClass::of(size).class
     }
 
     /// The class that serves a request, unless it needs whole pages. `align` is a power of two.
     #[inline(always)]
     pub fn for_request(shape: Shape, size: u64, align: u64) -> Option<Self> {
-        if size > u64::from(shape.largest_slot()) {
-            return None;
-        }
-        if align <= 16 {
-            return Some(Self::of(size as u32));
-        }
-        // The class of a multiple of `align` is a multiple of it too, and slabs end on pages.
-        let spare = (align as u32).wrapping_sub(1);
-        let size = (size as u32).max(1).wrapping_add(spare) & !spare;
-        let fits = align <= u64::from(shape.page_bytes().min(BASE_ALIGN as u32));
-        (fits && size <= shape.largest_slot()).then(|| Self::of(size))
+        let bytes = padded(shape, size, align);
+        (bytes <= shape.largest_slot()).then(|| Self::of(bytes))
     }
 
     /// The bytes in each slot.
@@ -39,6 +28,49 @@ impl Class {
         let doublings = (self.0 / 8).max(1) - 1;
         (self.0 - doublings * 8) << (doublings + 4)
     }
+}
+
+/// A class with its size, which is quicker to find from a request than from the class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SizedClass {
+    pub class: Class,
+    pub size: u32,
+}
+
+impl SizedClass {
+    /// The smallest that holds `size` bytes.
+    #[inline(always)]
+    pub fn of(size: u32) -> Self {
+        let units = size.saturating_sub(1) / 16;
+        let doublings = (units | 8).ilog2() - 3;
+        let steps = (units >> doublings) + 1;
+        Self {
+            class: Class(doublings * 8 + steps),
+            size: (steps * 16) << doublings,
+        }
+    }
+
+    #[inline(always)]
+    pub fn of_class(class: Class) -> Self {
+        Self {
+            class,
+            size: class.size(),
+        }
+    }
+}
+
+/// The bytes that a slot needs for a request, or more than any slot has.
+#[inline(always)]
+pub fn padded(shape: Shape, size: u64, align: u64) -> u32 {
+    let size = size.min(u32::MAX.into()) as u32;
+    if align <= 16 {
+        return size;
+    }
+    if align > u64::from(shape.page_bytes().min(BASE_ALIGN as u32)) {
+        return u32::MAX;
+    }
+    // The class of a multiple of `align` is a multiple of it too, and slabs end on pages.
+    (size.saturating_sub(1) | (align as u32 - 1)).saturating_add(1)
 }
 
 /// How a heap serves a request.

@@ -4,8 +4,8 @@ use super::layout::{Bin, RUN_ZONE};
 use super::pages::{Run, Wanted};
 use super::records::{Cursor, Memo, Usage};
 use super::zones::below;
-use super::{Class, Core, layout};
-use crate::platform::{Machine, Word, afresh, rolled};
+use super::{Class, Core, layout, policy};
+use crate::platform::{Machine, Order, Word, afresh, rolled};
 
 /// A search passes over the top of the page map, then all of it, and only then empties the cursors.
 const FIRST_SWEEP: u32 = 2;
@@ -50,7 +50,9 @@ impl<M: Machine> Core<M> {
         if self.known_full(least) {
             return Run::NONE;
         }
-        let (mut run, mut hopeful) = (Run::NONE, true);
+        // Long runs go to the lowest gap, to keep the rest whole. Short ones come in crowds, which start
+        // apart, and so do middling ones once little is left to keep whole.
+        let (mut run, mut hopeful, mut spreads) = (Run::NONE, true, least <= 8);
         if aim != Aim::LOOK {
             let zone = if aim.is_block() {
                 RUN_ZONE
@@ -62,12 +64,15 @@ impl<M: Machine> Core<M> {
             // between theirs would leave gaps.
             hopeful =
                 !aim.is_block() || survey.used(self.shape()) <= survey.origin.capacity() - least;
+            let is_crowded =
+                !policy::is_worth_probing(survey.used(self.shape()), survey.origin.capacity());
+            spreads |= aim.is_block() & is_crowded & (least <= 64);
             if hopeful {
                 run = self.claim_nearby(survey, aim.wanting(least, most));
             }
         }
         if run.is_empty() {
-            run = self.search(aim, least, most, hopeful);
+            run = self.search(aim, least, most, hopeful, spreads);
         }
         let aim = Aim(afresh(aim.0));
         if aim != Aim::LOOK && !run.is_empty() {
@@ -118,7 +123,7 @@ impl<M: Machine> Core<M> {
     /// Whether a search found no run of `pages`, with every cursor emptied, and nothing has come
     /// back since.
     #[inline(always)]
-    fn known_full(self, pages: u32) -> bool {
+    pub(super) fn known_full(self, pages: u32) -> bool {
         let memo = Memo(self.0.load(layout::NO_RUN));
         if memo.pages() == 0 || memo.pages() > pages {
             return false;
@@ -132,14 +137,13 @@ impl<M: Machine> Core<M> {
     }
 
     /// Searches the whole page map, taking back what cursors hold if need be, or at once if it is
-    /// not `hopeful`.
+    /// not `hopeful`. One that `spreads` starts at random.
     #[inline(always)]
-    fn search(self, aim: Aim, least: u32, most: u32, hopeful: bool) -> Run {
-        // Runs go to the lowest gap, to keep the rest whole. Slabs come in crowds, which start apart.
-        let mut from = if least > 8 {
-            0
-        } else {
+    fn search(self, aim: Aim, least: u32, most: u32, hopeful: bool, spreads: bool) -> Run {
+        let mut from = if spreads {
             below(self.0.noise(), self.capacity()) & !63
+        } else {
+            0
         };
         let (mut pass, mut generation) = (u32::from(from == 0), 0);
         if !hopeful {
@@ -186,9 +190,9 @@ impl<M: Machine> Core<M> {
         let mut bin = Bin::new(0, Class(1));
         while bin.shard() < self.shape().shards() {
             let first = afresh(bin.0);
-            let offered = |step| Cursor(self.0.load(Bin(first + step).cursor())).remaining();
+            let is_idle = |step| Cursor(self.0.load(Bin(first + step).cursor())).is_idle();
             // Rows are padded, so this may read past the last class.
-            if (0..BATCH).map(offered).sum::<u32>() == 0 {
+            if (0..BATCH).map(is_idle).fold(true, |all, idle| all & idle) {
                 bin.0 += BATCH;
             } else {
                 self.empty_cursor(Bin(afresh(bin.0)));
@@ -203,9 +207,19 @@ impl<M: Machine> Core<M> {
     #[inline(always)]
     fn empty_cursor(self, bin: Bin) {
         let mut cursor = Cursor(self.0.load(bin.cursor()));
+        if cursor.is_refilling() {
+            // Either its offer is seen, or the generation advances after this look.
+            cursor = Cursor(self.0.look(bin.cursor(), true));
+        }
         while cursor.remaining() != 0 {
-            let seen = Cursor(self.0.replace(bin.cursor(), cursor.0, Cursor::EMPTY.0));
+            let seen =
+                Cursor(
+                    self.0
+                        .replace(bin.cursor(), cursor.0, Cursor::EMPTY.0, Order::Relaxed),
+                );
             if seen == cursor {
+                // Acquires the slab, and keeps what follows behind its opening.
+                self.0.fence();
                 let (end, count) = self.trim(bin, cursor.end(), cursor.remaining());
                 let slab = self.slab_before(end);
                 return self.give_back(bin.class(), end - slab.slab_pages(), slab.slots(), count);

@@ -2,7 +2,7 @@
 
 use super::Core;
 use super::locate::Place;
-use super::records::Descriptor;
+use super::records::{Cursor, Descriptor};
 use super::slabs::HALF;
 use super::wind_up::{Duty, Remainder};
 use crate::platform::{ALL_LANES, Gathering, Machine, Purpose, last_lane};
@@ -17,15 +17,7 @@ impl<M: Machine> Core<M> {
         // The first two arms are cases of the last that compile to much less.
         let (remainder, is_rare) = if lanes == ALL_LANES && self.frees_a_half(address, slab, place)
         {
-            let count = if self.0.lane() == 0 { HALF } else { 0 };
-            // The same for the first lane, but the compiler now knows that it starts a half.
-            let back = slab.slots().wrapping_sub(place.slot(slab) & !(HALF - 1));
-            let place = Place {
-                is_slot: true,
-                back,
-                ..place
-            };
-            self.free_together(Gathering::of(self.0, ALL_LANES), slab, place, count)
+            self.free_half(slab, place)
         } else if let Some(alone) = Gathering::alone(self.0, lanes) {
             self.free_together(alone, slab, place, place.is_slot.into())
         } else {
@@ -38,15 +30,6 @@ impl<M: Machine> Core<M> {
         }
     }
 
-    /// Whether a whole warp frees the 32 slots of one half, in order.
-    #[inline(always)]
-    fn frees_a_half(self, address: u64, slab: Descriptor, place: Place) -> bool {
-        let (warp, lane) = (Gathering::of(self.0, ALL_LANES), self.0.lane());
-        let first = address.wrapping_sub((lane * slab.slot_size()).into());
-        let in_order = place.is_slot & (place.slot(slab) % HALF == lane);
-        !warp.any(!in_order | (warp.shuffle(first, 0) != first))
-    }
-
     /// How many slots this lane frees: its own and those of the lanes that join it, or none if it
     /// joins another or has no slot.
     ///
@@ -54,7 +37,8 @@ impl<M: Machine> Core<M> {
     /// pointer never join, so the word's old bits show that double free like any other.
     #[inline(always)]
     fn join(self, warp: Gathering<M>, address: u64, slab: Descriptor, place: Place) -> u32 {
-        let below = warp.lanes & self.0.lanes_below();
+        let earlier = self.0.lanes_below();
+        let below = warp.lanes & earlier;
         let end = if place.is_slot {
             address + u64::from(slab.slot_size())
         } else {
@@ -62,7 +46,7 @@ impl<M: Machine> Core<M> {
         };
         let follows = (warp.shuffle(end, last_lane(below)) == address) & (below != 0);
         let joins = follows & place.is_slot & !place.slot(slab).is_multiple_of(HALF);
-        let later_leaders = self.0.ballot(warp.lanes, !joins) & !self.0.lanes_below() << 1;
+        let later_leaders = self.0.ballot(warp.lanes, !joins) & !earlier << 1;
         let joined = warp.lanes & !below & later_leaders.wrapping_sub(1) & !later_leaders;
         if place.is_slot & !joins {
             joined.count_ones()
@@ -82,39 +66,33 @@ impl<M: Machine> Core<M> {
     ) -> (Remainder, bool) {
         // Puts what the lanes wrote to their blocks before their leader's release.
         warp.sync();
-        let duty = if place.is_slot { Duty::NONE } else { Duty::RUN };
-        let mut remainder = Remainder {
-            duty,
-            bad: 0,
-            detail: 0,
-        };
+        let mut remainder = Remainder::only(if place.is_slot { Duty::NONE } else { Duty::RUN });
         if count != 0 {
-            remainder = self.free_joined(slab, place, count);
+            let cursor = self.cursor_of(slab);
+            // The contents of a whole slab are released with its pages.
+            if slab.has_cursor() | (count != slab.slots()) {
+                // Releases the slots' contents to their next owner, while the cursor is on its way.
+                self.0.fence();
+            }
+            remainder = self.free_joined(slab, place, count, cursor);
         }
-        (
-            remainder,
-            warp.any((remainder.duty != Duty::NONE) | (remainder.bad != 0)),
-        )
+        (remainder, warp.any(remainder.is_left()))
     }
 
-    /// Frees `count` slots from `place` on, unless the cursor still offers some of them.
+    /// Frees `count` slots from `place` on, unless `cursor` still offers some of them.
     #[inline(always)]
-    fn free_joined(self, slab: Descriptor, place: Place, count: u32) -> Remainder {
-        let cursor = self.cursor_of(slab);
-        // The contents of a whole slab are released with its pages.
-        if slab.has_cursor() | (count != slab.slots()) {
-            // Releases the slots' contents to their next owner, while the cursor is on its way.
-            self.0.fence();
-        }
+    pub(super) fn free_joined(
+        self,
+        slab: Descriptor,
+        place: Place,
+        count: u32,
+        cursor: Cursor,
+    ) -> Remainder {
         let issued = place.issued(cursor);
         if issued >= count as i32 {
             return self.free_issued(slab, place, count);
         }
         let issued = issued.max(0) as u32;
-        Remainder {
-            duty: Duty::ISSUED_PART,
-            bad: u32::MAX >> (HALF - count) & u32::MAX << issued,
-            detail: issued,
-        }
+        Remainder::put_off(issued, u32::MAX >> (HALF - count) & u32::MAX << issued)
     }
 }

@@ -92,12 +92,6 @@ impl Shape {
         u64::from(page) << self.page_shift()
     }
 
-    /// The offset of the slot of `size` bytes that starts `back` slots before page `end`.
-    #[inline(always)]
-    pub fn slot_offset(self, size: u32, end: u32, back: u32) -> u64 {
-        self.offset(end) - u64::from(back * size)
-    }
-
     /// The length and the alignment, in pages, of a run for a request. The length is more than any
     /// heap has if no heap can serve it.
     #[inline(always)]

@@ -17,10 +17,16 @@ const QUIET: u32 = 16;
 const TRIES: u32 = 256;
 
 impl Shape {
-    /// Whether there is a shard for nearly every SM, and a stripe of pages for every zone.
+    /// Whether there is a shard for nearly every SM. Such a heap has a stripe for every zone.
     #[inline(always)]
     pub fn has_homes(self) -> bool {
-        (self.shards() == 128) & (self.sure_pages() >= 128 / IN_ZONE * STRIPE)
+        self.shard_shift() == 7
+    }
+
+    /// Whether a warp's own slab of `bytes` may lie in a home.
+    #[inline(always)]
+    pub fn suits_homes(self, bytes: u32) -> bool {
+        self.has_homes() & (bytes <= self.page_bytes())
     }
 
     /// The pages at the start of `zone` that are homes. Its tickets leave them for last.

@@ -219,6 +219,16 @@ impl Shape {
         in_group - (((page << self.slot_words_shift()) + index) & (in_group - 1))
     }
 
+    /// [`Self::freed`] for the first slots, in a form that shares its arithmetic with [`Self::state`].
+    #[inline(always)]
+    pub fn first_freed(self, page: u32) -> Word {
+        Word(
+            self.page_map(page / 64).0
+                + self.group_front()
+                + ((page % 64) << self.slot_words_shift()),
+        )
+    }
+
     /// The "freed" bits of slots `64 * index` and up, in the slab that starts at `page`.
     #[inline(always)]
     pub fn freed(self, page: u32, index: u32) -> Word {

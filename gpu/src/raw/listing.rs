@@ -3,6 +3,7 @@
 //! A bit may be set for nothing, but is never lost. Whoever frees changes each level with an acquire
 //! before the one above. Whoever clears a bit then takes a conclusive look underneath.
 
+use super::zones::below;
 use super::{Class, Core, Shape, layout};
 use crate::platform::{Machine, Op, Order, Stretch, Word, bits};
 
@@ -35,9 +36,10 @@ impl<M: Machine> Core<M> {
         self.0.load(self.shape().summary(index, class)) != 0
     }
 
-    /// The first listed page from bit `start` on, in the group that `choice` picks, or [`NO_PAGE`].
+    /// A listed page in the group that `choice` picks, or [`NO_PAGE`]. As `share` grows it passes
+    /// evenly over them all.
     #[inline(always)]
-    pub(super) fn sample_listed(self, class: Class, choice: u32, start: u32) -> u32 {
+    pub(super) fn sample_listed(self, class: Class, choice: u32, share: u32) -> u32 {
         let shape = self.shape();
         let index = choice & (shape.summaries() - 1);
         let groups = self.0.load(shape.summary(index, class));
@@ -47,7 +49,7 @@ impl<M: Machine> Core<M> {
         let group = index + (bits::next_from(groups, choice >> 8) << shape.summary_shift());
         match self.0.load(shape.listing(group, class)) {
             0 => NO_PAGE,
-            pages => group * 64 + bits::next_from(pages, start),
+            pages => group * 64 + bits::select(pages, below(share, bits::count(pages))),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::pages::Run;
 use super::records::{Cursor, Descriptor};
 use super::{Core, MAX_BYTES, layout};
-use crate::platform::{BASE_ALIGN, Machine, exact_quotient};
+use crate::platform::{Machine, exact_quotient};
 
 /// What lies at an address, going by its page's descriptor.
 #[derive(Clone, Copy, Debug)]
@@ -29,17 +29,17 @@ impl Place {
         slab.slots().wrapping_sub(self.back)
     }
 
-    /// How many slots from this one on have been issued, if that is more than 0.
+    /// How many slots from this one on have been issued. Past either end it is only a bound.
     #[inline(always)]
     pub fn issued(self, cursor: Cursor) -> i32 {
-        self.back as i32 - cursor.withheld(self.end).max(0)
+        (self.back as i32).wrapping_sub(cursor.withheld(self.end))
     }
 }
 
 impl<M: Machine> Core<M> {
     #[inline(always)]
     fn offset(self, address: u64) -> u64 {
-        address.wrapping_sub(self.0.bits() & !(BASE_ALIGN as u64 - 1))
+        address.wrapping_sub(self.base())
     }
 
     /// The page that holds `address`, or some page past the end of the heap.

@@ -6,9 +6,9 @@
 //! 1. `class`, `geometry`, `layout`, `records`: what lies where, and what its bits mean.
 //! 2. `pages`, `zones`, `homes`: runs of pages, and where to look for them.
 //! 3. `listing`, `slabs`, `trim`, `recycle`, `locate`: slots, and finding them again.
-//! 4. `exhaustion`, `policy`, `steps`, `supply`, `own_slab`: where the next slots come from.
-//! 5. `party`, `glean`, `rounds`, `whole_warp`, `slow_path`, `alloc`, `wind_up`, `free`, `faults`:
-//!    what a warp does.
+//! 4. `exhaustion`, `policy`, `steps`, `supply`, `own_slab`, `warp_slab`: where the next slots come from.
+//! 5. `party`, `prospect`, `glean`, `rounds`, `whole_warp`, `slow_path`, `large`, `alloc`, `wind_up`,
+//!    `whole_free`, `free`, `faults`: what a warp does.
 //! 6. `census`, `audit`: reading a heap that is at rest.
 //!
 //! Searches return an empty range rather than `None`. The assembler takes the unset payload of a
@@ -24,6 +24,7 @@ mod free;
 mod geometry;
 mod glean;
 mod homes;
+mod large;
 pub mod layout;
 mod listing;
 mod locate;
@@ -31,6 +32,7 @@ mod own_slab;
 mod pages;
 mod party;
 pub mod policy;
+mod prospect;
 mod records;
 mod recycle;
 mod rounds;
@@ -39,6 +41,8 @@ mod slow_path;
 mod steps;
 mod supply;
 mod trim;
+mod warp_slab;
+mod whole_free;
 mod whole_warp;
 mod wind_up;
 mod zones;
@@ -52,7 +56,7 @@ pub use geometry::{Geometry, MAX_BYTES, MIN_BYTES, Shape};
 
 use crate::platform::{Machine, afresh};
 
-/// The allocator's operations on one heap. Blocks are named by their offset from the base.
+/// The allocator's operations on one heap.
 #[derive(Clone, Copy, Debug)]
 pub struct Core<M>(pub M);
 
@@ -68,6 +72,18 @@ impl<M: Machine> Core<M> {
     #[inline(always)]
     fn shape(self) -> Shape {
         Shape::from_bits(afresh(self.0.bits() as u32).into())
+    }
+
+    /// The address of the first page.
+    #[inline(always)]
+    fn base(self) -> u64 {
+        self.0.bits() & !(BASE_ALIGN as u64 - 1)
+    }
+
+    /// The address of the slot of `size` bytes that starts `back` slots before page `end`.
+    #[inline(always)]
+    fn slot_address(self, shape: Shape, size: u32, end: u32, back: u32) -> u64 {
+        self.base() + shape.offset(end) - u64::from(back * size)
     }
 
     /// The number of pages, which changes only between launches.

@@ -53,6 +53,12 @@ impl Run {
         self.first == self.end
     }
 
+    /// Whether one word of the page map has all its pages.
+    #[inline(always)]
+    pub fn is_in_one_word(self) -> bool {
+        self.end <= next_group(self.first)
+    }
+
     /// The bits of this run in the page map's word for `page`, from that page on.
     #[inline(always)]
     fn mask_from(self, page: u32) -> u64 {
@@ -73,7 +79,7 @@ impl<M: Machine> Core<M> {
         // The first word is outside the loop, since the assembler lets a warp fall apart at any loop
         // that reads metadata.
         let (mut page, mut taken) = (run.first, self.claim_word(shape, run, run.first));
-        if (taken == 0) & (next_group(page) < run.end) {
+        if (taken == 0) & !run.is_in_one_word() {
             loop {
                 page = rolled(next_group(page));
                 taken = self.claim_word(shape, run, page);
@@ -83,24 +89,30 @@ impl<M: Machine> Core<M> {
             }
         }
         if taken != 0 {
-            let (page, mask) = (afresh(page), run.mask_from(afresh(page)));
-            if taken != mask || page != run.first {
-                self.0
-                    .post(self.shape().page_map(page / 64), Op::And, !(mask ^ taken));
-                self.clear(Run {
-                    first: run.first,
-                    end: page,
-                });
-                // The bits that we held for a moment may have misled a search.
-                self.advance(self.shape(), page);
-            }
+            self.roll_back(run, afresh(page), taken);
         }
         taken == 0
     }
 
+    /// Undoes a claim of `run` that found the bits `taken` set in the word of `page`.
+    #[inline(always)]
+    pub(super) fn roll_back(self, run: Run, page: u32, taken: u64) {
+        let mask = run.mask_from(page);
+        if taken != mask || page != run.first {
+            self.0
+                .post(self.shape().page_map(page / 64), Op::And, !(mask ^ taken));
+            self.clear(Run {
+                first: run.first,
+                end: page,
+            });
+            // The bits that we held for a moment may have misled a search.
+            self.advance(self.shape(), page);
+        }
+    }
+
     /// Sets the bits of `run` in the word of `page`, and returns those that were set already.
     #[inline(always)]
-    fn claim_word(self, shape: Shape, run: Run, page: u32) -> u64 {
+    pub(super) fn claim_word(self, shape: Shape, run: Run, page: u32) -> u64 {
         let (word, mask) = (shape.page_map(page / 64), run.mask_from(page));
         // Acquires what the pages' last owner wrote.
         self.0.update(word, Op::Or, mask, Order::Acquire) & mask
@@ -128,7 +140,15 @@ impl<M: Machine> Core<M> {
         // Releases the pages' contents and cleared descriptors to their next owner.
         self.0.fence();
         self.refund(zone, run.pages());
-        if run.end <= next_group(run.first) {
+        self.clear(run);
+        self.advance(shape, run.first);
+    }
+
+    /// [`Self::clear`] for a lane that has its warp to itself: lanes that took both branches would
+    /// wait twice.
+    #[inline(always)]
+    pub(super) fn clear_alone(self, shape: Shape, run: Run) {
+        if run.is_in_one_word() {
             // Cheaper than a fence, and as good against a conclusive look.
             let word = shape.page_map(run.first / 64);
             self.0
@@ -136,7 +156,6 @@ impl<M: Machine> Core<M> {
         } else {
             self.clear(run);
         }
-        self.advance(shape, run.first);
     }
 
     /// Starts a new generation, because a search could now find `page`.

@@ -4,8 +4,8 @@ use super::layout::Bin;
 use super::records::Cursor;
 use super::slabs::Share;
 use super::steps::Group;
-use super::{Class, Core, Shape};
-use crate::platform::{ALL_LANES, Gathering, Machine, afresh, last_lane};
+use super::{Core, Shape, policy};
+use crate::platform::{ALL_LANES, Gathering, Machine, afresh, last_lane, rolled};
 
 /// A group, as one of its lanes sees it.
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +17,8 @@ pub struct Party<M> {
     pub rank: u32,
     /// Its last lane.
     pub leader: u32,
+    /// Whether the compiler knows that it is the whole warp.
+    is_whole: bool,
 }
 
 impl<M: Machine> Party<M> {
@@ -32,7 +34,11 @@ impl<M: Machine> Party<M> {
         Drawn {
             old,
             rank,
-            serves_all: !warp.any(!old.offers(rank)),
+            serves_all: if self.is_whole {
+                old.offers(31)
+            } else {
+                !warp.any(!old.offers(rank))
+            },
         }
     }
 
@@ -61,18 +67,6 @@ pub struct Drawn {
     pub serves_all: bool,
 }
 
-impl Drawn {
-    /// The offset of the lane's slot, which it must have.
-    #[inline(always)]
-    pub fn offset(self, shape: Shape, class: Class) -> u64 {
-        shape.slot_offset(
-            class.size(),
-            self.old.end(),
-            self.old.surely_remaining() - self.rank,
-        )
-    }
-}
-
 impl<M: Machine> Core<M> {
     /// The group `peers` of `warp`.
     #[inline(always)]
@@ -87,6 +81,7 @@ impl<M: Machine> Core<M> {
             count,
             rank,
             leader,
+            is_whole: false,
         }
     }
 
@@ -98,7 +93,19 @@ impl<M: Machine> Core<M> {
             count: 32,
             rank: self.0.lane(),
             leader: 31,
+            is_whole: true,
         }
+    }
+
+    /// The address of the lane's slot, which it must have.
+    #[inline(always)]
+    pub(super) fn drawn_address(
+        self,
+        shape: Shape,
+        size: u32,
+        Drawn { old, rank, .. }: Drawn,
+    ) -> u64 {
+        self.slot_address(shape, size, old.end(), old.surely_remaining() - rank)
     }
 
     /// The size of the group `peers` for its leader, and 0 for its other lanes.
@@ -118,13 +125,45 @@ impl<M: Machine> Core<M> {
         (lanes & self.0.lanes_below()).count_ones()
     }
 
-    /// Each group that `wants` to draws from `bin`.
+    /// Each group that `wants` to draws from `bin`. The others keep their `old` cursor.
     #[inline(always)]
-    pub(super) fn draw_together(self, party: Party<M>, bin: Bin, wants: bool) -> Drawn {
-        let (count, mut old) = (party.count, Cursor::EMPTY);
+    pub(super) fn draw_together(
+        self,
+        party: Party<M>,
+        bin: Bin,
+        wants: bool,
+        mut old: Cursor,
+    ) -> Drawn {
+        let count = party.count;
         if wants & party.leads() {
             old = self.draw(Group { bin, count });
         }
         party.tell(old)
+    }
+
+    /// Each group that has found `old` being refilled draws from other shards, until it finds one that
+    /// is not. Returns its last bin too.
+    #[inline(always)]
+    pub(super) fn borrow(self, party: Party<M>, mut bin: Bin, old: Cursor) -> (Bin, Drawn) {
+        let (shape, mut drawn) = (
+            self.steady_shape(),
+            Drawn {
+                old,
+                rank: party.rank,
+                serves_all: false,
+            },
+        );
+        let mut borrows = policy::borrows(shape) + u32::from(old == Cursor::UNDRAWN);
+        loop {
+            let wants = policy::may_borrow(drawn.old) & (borrows != 0);
+            if !party.warp.any(wants) {
+                return (bin, drawn);
+            }
+            if wants {
+                bin = bin.elsewhere(shape, drawn.old.overdrawn() + borrows);
+                borrows -= 1;
+            }
+            drawn = self.draw_together(party, Bin(rolled(bin.0)), wants, drawn.old);
+        }
     }
 }

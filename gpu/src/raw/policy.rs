@@ -18,6 +18,8 @@ const TIGHT_TAIL_FRACTION: u32 = 8;
 const WIDE_PAGES: u32 = 60;
 /// Below this a heap has few blocks of each class, so their numbers swing widely and need more room.
 const SMALL_HEAP_PAGES: u32 = 4096;
+/// The most pages of a ticket that is taken in haste.
+const HASTY_PAGES: u32 = 8;
 /// A group's own slab is snug if it leaves at most 1/this of its pages unused.
 const SNUG_FRACTION: u32 = 16;
 
@@ -49,6 +51,12 @@ impl Load {
     pub fn is_tight(self) -> bool {
         let small = self.capacity < SMALL_HEAP_PAGES;
         self.free() < self.capacity / if small { 2 } else { 4 }
+    }
+
+    /// Whether a group may take a slab of its own for `bytes`.
+    #[inline(always)]
+    pub fn allows_own_slab(self, shape: Shape, bytes: u32) -> bool {
+        self.slabs <= own_slab_ceiling(shape, bytes, self.capacity)
     }
 
     /// How far a cursor may go beyond what it knows to be needed.
@@ -137,16 +145,34 @@ pub fn may_take_own_slab(shape: Shape, bytes: u32) -> bool {
 
 /// Whether a whole warp may: it also has its home to try.
 #[inline(always)]
-pub fn warp_may_take_own_slab(shape: Shape, class: Class) -> bool {
-    let bytes = 32 * class.size();
-    may_take_own_slab(shape, bytes) | shape.has_homes() & (bytes > shape.page_bytes() / 2)
+pub fn warp_may_take_own_slab(shape: Shape, size: u32) -> bool {
+    let parts = if shape.has_homes() {
+        SNUG_FRACTION / 2 + 1
+    } else {
+        SNUG_FRACTION - 1
+    };
+    size >= shape.page_bytes() / (32 * SNUG_FRACTION) * parts
 }
 
-/// It does so while slabs take at most this many pages: a loose fit needs a nearly empty heap.
+/// Whether a slab of `bytes` leaves little of its pages unused.
+#[inline(always)]
+pub fn is_snug(shape: Shape, bytes: u32) -> bool {
+    let unused = bytes.wrapping_neg() & (shape.page_bytes() - 1);
+    unused * (SNUG_FRACTION - 1) <= bytes
+}
+
+/// Whether a warp takes the ticket for its slab before it knows that it may have one. A ticket that is
+/// then refused leaves a gap, so that must be rare and short.
+#[inline(always)]
+pub fn may_be_hasty(shape: Shape, bytes: u32) -> bool {
+    is_snug(shape, bytes) & (bytes <= HASTY_PAGES << shape.page_shift())
+}
+
+/// A group takes its own slab while slabs take at most this many pages: a loose fit needs a nearly
+/// empty heap.
 #[inline(always)]
 pub fn own_slab_ceiling(shape: Shape, bytes: u32, capacity: u32) -> u32 {
-    let unused = bytes.wrapping_neg() & (shape.page_bytes() - 1);
-    if unused * (SNUG_FRACTION - 1) <= bytes {
+    if is_snug(shape, bytes) {
         capacity
     } else {
         capacity / 32
@@ -208,8 +234,9 @@ pub fn cursor_slab_pages(shape: Shape, demand: Demand, load: Load, daring: u32) 
     let budget = modest_pages(shape, load) + daring;
     let needed = pages_for(demand.waiting.max(demand.count));
     let hoped = if demand.proven {
-        // The smallest slots take little room, so half a page for each lane makes refills rare.
-        pages_for(LATER_GROUPS * demand.count + 2 * demand.waiting).max(limit.min(demand.count / 2))
+        // The smallest slots take little room, so up to 64 pages, for a whole warp, make refills rare.
+        let least = limit.min(demand.count * demand.count / 16);
+        pages_for(LATER_GROUPS * demand.count + 2 * demand.waiting).max(least)
     } else {
         pages_for(FIRST_GROUPS * demand.count + 2 * demand.waiting)
     };

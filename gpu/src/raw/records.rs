@@ -28,17 +28,21 @@ impl Descriptor {
     /// The first page of a slab.
     #[inline(always)]
     pub fn slab(bin: Bin, pages: u32, slots: u32) -> Self {
-        let (low, high) = (
-            bin.0 | bin.steady_class().size() << 12,
-            slots | pages << 16 | pages << 24,
-        );
+        Self::sized(bin.steady_class().size(), bin, pages, slots)
+    }
+
+    /// The same, for a caller that has the class's `size` at hand.
+    #[inline(always)]
+    pub fn sized(size: u32, bin: Bin, pages: u32, slots: u32) -> Self {
+        let (low, high) = (bin.0 | size << 12, slots | pages << 16 | pages << 24);
         Self(u64::from(high) << 32 | u64::from(low))
     }
 
     /// The page of the same slab that lies `pages` later.
     #[inline(always)]
     pub fn later(self, pages: u32) -> Self {
-        Self(self.0.wrapping_sub(u64::from(pages << 24) << 32))
+        let high = ((self.0 >> 32) as u32).wrapping_sub(pages << 24);
+        Self(u64::from(high) << 32 | self.0 & 0xffff_ffff)
     }
 
     /// The first page of a block of whole pages.
@@ -157,6 +161,8 @@ pub struct Cursor(pub u64);
 impl Cursor {
     /// Nothing on offer: whoever draws next refills it.
     pub const EMPTY: Self = Self(0);
+    /// Stands in for a draw that is yet to be made. It reads as a cursor that is being refilled.
+    pub const UNDRAWN: Self = Self(Self::draw(1) | 1);
     const CLOSED: u32 = 1 << 31;
     /// Closed, because freed slots should be used before more pages are.
     pub const RECYCLING: Self = Self(Self::CLOSED as u64 | 1 << 30);
@@ -174,8 +180,8 @@ impl Cursor {
 
     /// What to add to draw `count` slots.
     #[inline(always)]
-    pub fn draw(count: u32) -> u64 {
-        u64::from(count.wrapping_neg()) << 32
+    pub const fn draw(count: u32) -> u64 {
+        (count.wrapping_neg() as u64) << 32
     }
 
     /// The page after the slab's last. No page has the number that a closed cursor gives.
@@ -229,6 +235,12 @@ impl Cursor {
         self.balance() < 0 || self.is(Self::REOPENED)
     }
 
+    /// Whether it neither offers slots nor is about to.
+    #[inline(always)]
+    pub fn is_idle(self) -> bool {
+        (self.balance() == 0) & !self.is(Self::REOPENED)
+    }
+
     /// Whether it is closed for the same reason as `closed`.
     #[inline(always)]
     pub fn is(self, closed: Self) -> bool {
@@ -261,6 +273,12 @@ impl Usage {
     #[inline(always)]
     pub fn pages(self) -> u32 {
         self.0 as u32
+    }
+
+    /// These pages, under the tickets of `later`.
+    #[inline(always)]
+    pub fn with_tickets_of(self, later: Self) -> Self {
+        Self(Self::ticket(later.tickets()) | u64::from(self.pages()))
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use super::listing::{NO_PAGE, Search};
 use super::records::{Slots, State};
 use super::slabs::{HALF, freed_halves};
 use super::zones::below;
-use crate::platform::{Machine, Op, Stretch, afresh, bits};
+use crate::platform::{Machine, Op, Order, Stretch, afresh, bits};
 
 /// One of a slab's words, and what it held.
 #[derive(Clone, Copy, Debug)]
@@ -134,9 +134,12 @@ impl<M: Machine> Core<M> {
             // Both wait for the swap in one register.
             let packed = afresh((freed_halves(old) - freed_halves(new)) << 16 | back);
             // Acquires what the slots' last owners wrote.
-            spot.word = self
-                .0
-                .replace(self.shape().freed(afresh(page), spot.index), old, new);
+            spot.word = self.0.replace(
+                self.shape().freed(afresh(page), spot.index),
+                old,
+                new,
+                Order::Acquire,
+            );
             if spot.word == old {
                 // Halves that were all freed need their references again, and one keeps ours. Any
                 // other half has one, so ours is not the last.

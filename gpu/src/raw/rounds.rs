@@ -19,7 +19,7 @@ const FEW: u32 = 8;
 
 impl<M: Machine> Core<M> {
     /// Goes on from `outcome` until every one of `lanes` has a slot or has failed. A lane that is done
-    /// already has its `offset`.
+    /// already has its `address`.
     #[inline(always)]
     pub(super) fn take_steps(
         self,
@@ -27,7 +27,7 @@ impl<M: Machine> Core<M> {
         lanes: u32,
         mut peers: u32,
         mut outcome: Outcome,
-        mut offset: u64,
+        mut address: u64,
     ) -> u64 {
         let machine = self.0;
         loop {
@@ -35,9 +35,7 @@ impl<M: Machine> Core<M> {
             let (mut step, found) = (outcome.next, slots.mask.count_ones());
             if rank < found {
                 let back = slots.back - bits::nth(slots.mask, rank);
-                offset = self
-                    .shape()
-                    .slot_offset(bin.class().size(), slots.end, back);
+                address = self.slot_address(self.shape(), bin.class().size(), slots.end, back);
                 step = Step::Done;
             } else if step.seeks_freed_slots() && found != 0 {
                 // Where freed slots are scattered, smaller groups find them side by side.
@@ -54,10 +52,10 @@ impl<M: Machine> Core<M> {
             };
             if machine.ballot(lanes, !served & (step != Step::Fail)) == 0 {
                 machine.converge(lanes);
-                return offset;
+                return address;
             }
             let step = self.poll(bin, lanes, step);
-            outcome = self.round(bin, lanes, peers, step, &mut offset);
+            outcome = self.round(bin, lanes, peers, step, &mut address);
             if machine.ballot(lanes, outcome.claimed_pages != 0) != 0 {
                 self.refill(
                     bin,
@@ -73,7 +71,9 @@ impl<M: Machine> Core<M> {
     #[inline(always)]
     fn poll(self, bin: Bin, lanes: u32, mut step: Step) -> Step {
         loop {
-            if step == Step::Wait && !Cursor(self.0.load(bin.cursor())).is_refilling() {
+            if step == Step::Wait
+                && !Cursor(self.0.load(Bin(afresh(bin.0)).cursor())).is_refilling()
+            {
                 step = Step::Draw;
             }
             if self.0.ballot(lanes, step.is_due()) != 0 {
@@ -85,7 +85,7 @@ impl<M: Machine> Core<M> {
 
     /// Has each leader take its step, and tells its group the outcome.
     #[inline(always)]
-    fn round(self, bin: Bin, lanes: u32, peers: u32, step: Step, offset: &mut u64) -> Outcome {
+    fn round(self, bin: Bin, lanes: u32, peers: u32, step: Step, address: &mut u64) -> Outcome {
         let count = self.lead_count(peers);
         let (group, mut outcome) = (Group { bin, count }, Outcome::nothing(step));
         let team = self
@@ -95,12 +95,18 @@ impl<M: Machine> Core<M> {
             outcome = if step.seeks_freed_slots() {
                 self.seek_slots(team, group, step)
             } else if step == Step::Draw {
-                Outcome::drawn(self.draw(group), count)
+                Outcome::drawn(
+                    self.draw(Group {
+                        bin: Bin(afresh(bin.0)),
+                        count,
+                    }),
+                    count,
+                )
             } else {
                 self.seek_pages(group, step)
             };
             // It has not changed, but now takes no registers during the step.
-            *offset = FAILED;
+            *address = FAILED;
         }
         self.0.converge(lanes);
         self.tell(lanes, last_lane(afresh(peers)), outcome)

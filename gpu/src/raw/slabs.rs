@@ -7,14 +7,14 @@ use super::layout::Bin;
 use super::pages::Run;
 use super::records::{Descriptor, State};
 use super::{Class, Core, Shape};
-use crate::platform::{Machine, Op, Order, Word, afresh, bits, rolled};
+use crate::platform::{Machine, Op, Order, Word, afresh, any_bit, bits, rolled};
 
 /// The slots that share a reference: half a word, which is what a warp frees at once.
 pub const HALF: u32 = 32;
 
 /// The bits that lie past the last of `slots`, in their word.
 #[inline(always)]
-fn absent(slots: u32) -> u64 {
+pub fn absent(slots: u32) -> u64 {
     !(u64::MAX >> (slots.wrapping_neg() % 64))
 }
 
@@ -43,53 +43,48 @@ pub struct Share {
     pub lanes: u32,
 }
 
-impl Share {
-    pub const ALL: Self = Self { rank: 0, lanes: 1 };
-
-    /// The start and the end of this lane's part of `0..count`. A power of two of the lanes have one.
-    #[inline(always)]
-    fn of(self, count: u32) -> (u32, u32) {
-        let bound = |rank: u32| ((rank * count) >> (self.lanes | 1).ilog2()).min(count);
-        (bound(self.rank), bound(self.rank + 1))
-    }
-}
-
 impl<M: Machine> Core<M> {
+    /// Writes a share of the descriptors of the slab in `run`, the first of which is `head`.
+    #[inline(always)]
+    pub(super) fn describe(self, shape: Shape, run: Run, head: Descriptor, share: Share) {
+        let mut index = share.rank;
+        while index < run.pages() {
+            index = rolled(index);
+            // The first is a case of the second, whose arithmetic a claim has done already.
+            let word = if run.is_in_one_word() {
+                Word(shape.descriptor(run.first).0 + index)
+            } else {
+                shape.descriptor(run.first + index)
+            };
+            self.0.store(word, head.later(index).0);
+            index += share.lanes;
+        }
+    }
+
     /// Writes a share of the descriptors and bits of a slab of `slots`, none of them freed.
     #[inline(always)]
     pub(super) fn write_slab(self, shape: Shape, bin: Bin, run: Run, slots: u32, share: Share) {
         let head = Descriptor::slab(bin, run.pages(), slots);
-        let mut index = share.rank;
-        while index < run.pages() {
+        self.describe(shape, run, head, share);
+        let (last, mut index) = ((slots - 1) / 64, share.rank);
+        while index <= last {
             index = rolled(index);
-            self.0
-                .store(shape.descriptor(run.first + index), head.later(index).0);
+            let bits = if index == last { absent(slots) } else { 0 };
+            self.0.store(shape.freed(run.first, index), bits);
             index += share.lanes;
-        }
-        let last = (slots - 1) / 64;
-        if share.rank == 0 {
-            self.0.store(shape.freed(run.first, last), absent(slots));
-        }
-        let (mut index, end) = share.of(last);
-        while index < end {
-            let count = shape
-                .freed_together(run.first, rolled(index))
-                .min(end - index);
-            self.0.zero(shape.freed(run.first, index), count);
-            index += count;
         }
     }
 
-    /// Brings a slab that is written into being.
+    /// Brings a slab that is written into being, for a cursor to offer.
     #[inline(always)]
     pub(super) fn open_slab(self, shape: Shape, class: Class, run: Run, slots: u32) {
-        if slots > HALF {
-            // A stale listing can lead a thread here at any time. It must not take the words of an
-            // earlier slab, which are all set, for freed slots.
-            self.0.fence();
-        }
+        // Releases the slab to those who draw. And a stale listing can lead a thread here at any time,
+        // which must not take the words of an earlier slab, all set, for freed slots.
+        self.0.fence();
         let state = State::new(class, run.pages(), slots, slots.div_ceil(HALF));
-        self.0.post(shape.state(run.first), Op::Add, state.0);
+        // Whoever draws fences before it touches the state, so this acquire keeps it behind.
+        self.0
+            .update(shape.state(run.first), Op::Add, state.0, Order::Acquire);
     }
 
     /// Marks the slots of `mask` as freed, and returns the word's old bits. A fence comes before.
@@ -107,7 +102,7 @@ impl<M: Machine> Core<M> {
         let mask = u32::MAX >> (HALF - count) << (slot % HALF);
         let word = self.mark_freed(shape.freed(page, slot / 64), u64::from(mask) << half);
         let old = (word >> half) as u32;
-        let first_in_word = !bits::any(word << (slot | 63).saturating_sub(slab.slots() - 1));
+        let first_in_word = !any_bit(word << (slot | 63).saturating_sub(slab.slots() - 1));
         let last_in_half = (old | mask == u32::MAX) & (old != u32::MAX);
         let mut ends_slab = last_in_half & (slab.slots() <= HALF);
         let mut tag = 0;
@@ -204,7 +199,9 @@ impl<M: Machine> Core<M> {
     /// Takes the slab at `page` out of all reach, if it is still in `state`.
     #[inline(always)]
     fn retire(self, shape: Shape, page: u32, state: State) -> bool {
-        self.0.replace(shape.state(page), state.0, State::NONE.0) == state.0
+        self.0
+            .replace(shape.state(page), state.0, State::NONE.0, Order::Acquire)
+            == state.0
     }
 
     /// Clears the listing of a slab of `class` that has been retired.

@@ -79,6 +79,10 @@ impl<M: Machine> Core<M> {
             if first_try {
                 let is_bold = daring.ceiling == policy::bold_ceiling(load.capacity);
                 let wanted = self.slab_of(group, pages);
+                let survey = Survey {
+                    zone: afresh(survey.zone),
+                    ..survey
+                };
                 let mut run = self.claim_next(self.shape(), survey, wanted, daring.ceiling);
                 if run.is_empty() {
                     run = self.claim_instead(self.slab_of(group, afresh(pages)), is_bold);
@@ -163,9 +167,8 @@ impl<M: Machine> Core<M> {
     pub(super) fn offer(self, group: Group, run: Run, slots: u32) {
         let offer = Cursor::offer(run.end, slots.saturating_sub(group.count));
         self.0
-            .update(group.bin.cursor(), Op::Swap, offer.0, Order::Release);
-        // A search could now get these pages back from the cursor.
-        self.0.fence();
+            .update(group.bin.cursor(), Op::Swap, offer.0, Order::Acquire);
+        // A search could now get these pages back. One that saw the refill has looked conclusively.
         self.advance(self.shape(), run.first);
     }
 

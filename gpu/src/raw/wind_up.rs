@@ -5,7 +5,7 @@ use super::pages::Run;
 use super::records::{Descriptor, State};
 use super::slabs::{Freed, HALF};
 use super::{Core, layout};
-use crate::platform::Machine;
+use crate::platform::{Machine, Order};
 
 /// What a lane has yet to do. Any other value is the first page of a slab that it must end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,12 +15,20 @@ impl Duty {
     pub const NONE: Self = Self(u32::MAX);
     /// Its address is no slot's, so it frees a run or nothing.
     pub const RUN: Self = Self(u32::MAX - 1);
-    /// Some of its slots were never issued, and it has yet to free those before them.
-    pub const ISSUED_PART: Self = Self(u32::MAX - 2);
+    /// It has yet to free its first slots, though it has released them.
+    const PUT_OFF: Self = Self(u32::MAX - 2);
+    /// It has cleared the pages of its warp's own slab, and the warp has yet to say so.
+    pub const REFUND: Self = Self(u32::MAX - 3);
+
+    /// To end the slab at `page`, all of whose slots are freed.
+    #[inline(always)]
+    pub fn end(page: u32) -> Self {
+        Self(page)
+    }
 
     #[inline(always)]
     fn ends_slab(self) -> bool {
-        self.0 < Self::ISSUED_PART.0
+        self.0 < Self::REFUND.0
     }
 }
 
@@ -30,8 +38,35 @@ pub struct Remainder {
     pub duty: Duty,
     /// The slots that were not live, counting from the lane's own.
     pub bad: u32,
-    /// How many slots the issued part has, or the [`Freed::tag`] of a slab that ends.
+    /// How many slots are put off, or the [`Freed::tag`] of a slab that ends.
     pub detail: u32,
+}
+
+impl Remainder {
+    #[inline(always)]
+    pub fn only(duty: Duty) -> Self {
+        Self {
+            duty,
+            bad: 0,
+            detail: 0,
+        }
+    }
+
+    /// To free the first `count` slots, and count those that are `bad`.
+    #[inline(always)]
+    pub fn put_off(count: u32, bad: u32) -> Self {
+        Self {
+            duty: Duty::PUT_OFF,
+            bad,
+            detail: count,
+        }
+    }
+
+    /// Whether there is anything to do.
+    #[inline(always)]
+    pub fn is_left(self) -> bool {
+        (self.duty != Duty::NONE) | (self.bad != 0)
+    }
 }
 
 impl<M: Machine> Core<M> {
@@ -62,7 +97,7 @@ impl<M: Machine> Core<M> {
         mut bad: u32,
         mut detail: u32,
     ) {
-        if (duty == Duty::ISSUED_PART) & (detail != 0) {
+        if (duty == Duty::PUT_OFF) & (detail != 0) {
             let rest = self.free_issued(descriptor, self.locate(address, descriptor), detail);
             (duty, bad, detail) = (rest.duty, bad | rest.bad, rest.detail);
         }
@@ -111,7 +146,7 @@ impl<M: Machine> Core<M> {
             let run = self.run_at(address, descriptor);
             (run, shape.descriptor(run.first), descriptor.0)
         };
-        let ended = !run.is_empty() && self.0.replace(word, live, 0) == live;
+        let ended = !run.is_empty() && self.0.replace(word, live, 0, Order::Acquire) == live;
         if ended || (duty.ends_slab() & held && self.retire_late(run.first)) {
             run
         } else {

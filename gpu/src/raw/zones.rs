@@ -7,6 +7,7 @@
 
 use super::layout::{self, RUN_ZONE};
 use super::pages::{Run, Wanted};
+use super::policy::Load;
 use super::records::{Origin, Usage};
 use super::{Core, Shape, policy};
 use crate::platform::{Machine, Op, Order};
@@ -55,6 +56,52 @@ impl Survey {
         self.usage.pages() << shape.sharing(self.zone)
     }
 
+    /// The heap's load, going by this zone alone, with all that it counts as slabs.
+    #[inline(always)]
+    pub fn slab_load(self, shape: Shape) -> Load {
+        Load {
+            slabs: self.used(shape),
+            runs: 0,
+            capacity: self.origin.capacity(),
+        }
+    }
+
+    /// The zone's part of the capacity.
+    #[inline(always)]
+    fn share(self, shape: Shape) -> u32 {
+        self.origin.capacity() >> shape.sharing(self.zone)
+    }
+
+    /// Whether a ticket for `pages` would be too far ahead of what is in use.
+    #[inline(always)]
+    fn is_out_of_reach(self, shape: Shape, pages: u32) -> bool {
+        let share = self.share(shape);
+        let reach = policy::reach(self.zone == RUN_ZONE, self.usage.pages().min(share), share);
+        // Each of the zone's shards may want as much next.
+        let crowd = if self.zone == RUN_ZONE {
+            0
+        } else {
+            pages << shape.shard_shift().min(3)
+        };
+        let reach = (shape.homes_in(self.zone) + reach + crowd).min(share.saturating_sub(pages));
+        self.origin.depth(self.usage) > reach
+    }
+
+    /// The `pages` of this ticket, and whether they are plain: within reach, and in one word of the
+    /// page map.
+    #[inline(always)]
+    pub fn plain_run(self, shape: Shape, pages: u32) -> (Run, bool) {
+        let run = Run::new(
+            self.place(shape, self.origin.depth(self.usage), pages),
+            pages,
+        );
+        let is_inside = run.end <= self.origin.capacity();
+        (
+            run,
+            !self.is_out_of_reach(shape, pages) & run.is_in_one_word() & is_inside,
+        )
+    }
+
     /// The page at which `pages` would start, `depth` pages into the zone.
     #[inline(always)]
     fn place(self, shape: Shape, depth: u32, pages: u32) -> u32 {
@@ -79,8 +126,13 @@ impl<M: Machine> Core<M> {
         Survey {
             zone,
             usage: Usage(self.0.load(layout::zone_usage(zone))),
-            origin: Origin(self.0.load(layout::zone_origin(zone))),
+            origin: self.origin(zone),
         }
+    }
+
+    #[inline(always)]
+    fn origin(self, zone: u32) -> Origin {
+        Origin(self.0.load(layout::zone_origin(zone)))
     }
 
     /// Counts a run that was claimed without a ticket.
@@ -97,9 +149,32 @@ impl<M: Machine> Core<M> {
         self.0.post(layout::zone_usage(zone), Op::Add, amount);
     }
 
+    /// Lane 0 refunds the `pages` of a slab that has been given back, and lane 1 advances the
+    /// generation. The two words lie in one sector, so the zone's busy line gets one request.
     #[inline(always)]
-    fn note_peak(self, zone: u32, pages: u32) {
+    pub(super) fn refund_and_advance(self, zone: u32, pages: u32) {
+        let (word, amount) = match self.0.lane() {
+            0 => (layout::zone_usage(zone), u64::from(pages).wrapping_neg()),
+            _ => (layout::zone_generation(zone), 1),
+        };
+        if self.0.lane() < 2 {
+            self.0.post(word, Op::Add, amount);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn note_peak(self, zone: u32, pages: u32) {
         self.0.post(layout::zone_peak(zone), Op::Max, pages.into());
+    }
+
+    /// Takes a ticket for `pages`, and charges `charged` of them.
+    #[inline(always)]
+    fn take_ticket(self, zone: u32, pages: u32, charged: u32) -> Usage {
+        let (word, amount) = (
+            layout::zone_usage(zone),
+            Usage::ticket(pages) + u64::from(charged),
+        );
+        Usage(self.0.update(word, Op::Add, amount, Order::Relaxed))
     }
 
     /// Claims and charges the pages of the zone's next ticket, if they are free and at most
@@ -112,36 +187,64 @@ impl<M: Machine> Core<M> {
         wanted: Wanted,
         ceiling: u32,
     ) -> Run {
-        let Survey { zone, .. } = survey;
-        let origin = self.rewind(shape, survey, wanted.most);
-        let take = |amount| {
-            let word = layout::zone_usage(zone);
-            Usage(self.0.update(word, Op::Add, amount, Order::Relaxed))
+        let ticket = Survey {
+            zone: survey.zone,
+            origin: self.rewind(shape, survey, wanted.most),
+            usage: self.take_ticket(survey.zone, wanted.most, wanted.most),
         };
-        let usage = take(Usage::ticket(wanted.most) + u64::from(wanted.most));
-        let survey = Survey {
+        self.redeem(shape, ticket, wanted, ticket.used(shape) <= ceiling)
+    }
+
+    /// Takes and charges a ticket for `pages` without waiting for a survey first.
+    #[inline(always)]
+    pub(super) fn hasty_ticket(self, zone: u32, pages: u32) -> Survey {
+        Survey {
+            zone,
+            origin: self.origin(zone),
+            usage: self.take_ticket(zone, pages, pages),
+        }
+    }
+
+    /// Claims the pages of a hasty `ticket`, or refunds it.
+    #[inline(always)]
+    pub(super) fn redeem_hasty(self, shape: Shape, mut ticket: Survey, pages: u32) -> Run {
+        // Whether a thread with a later ticket has started them over.
+        let is_void = |ticket: Survey| (ticket.origin.depth(ticket.usage) as i32) < 0;
+        if !is_void(ticket) {
+            ticket.origin = self.rewind(shape, ticket, pages);
+        }
+        if is_void(ticket) {
+            ticket.usage = ticket
+                .usage
+                .with_tickets_of(self.take_ticket(ticket.zone, pages, 0));
+        }
+        self.redeem(shape, ticket, Wanted::exactly(pages, 1), true)
+    }
+
+    /// Claims the pages of `ticket` if that is `allowed` and they are free, and refunds the rest.
+    #[inline(always)]
+    fn redeem(self, shape: Shape, ticket: Survey, wanted: Wanted, allowed: bool) -> Run {
+        let Survey {
             zone,
             usage,
             origin,
-        };
+        } = ticket;
         let (mut depth, mut pages) = (origin.depth(usage), wanted.most);
         let in_stripe = STRIPE - depth % STRIPE;
         if shape.sharing(zone) != 0 && in_stripe < pages {
             // Take the longer side of the stripe's end, or another ticket if that is too short.
             let longer = in_stripe.max(pages - in_stripe);
             if longer < wanted.least {
-                depth = origin.depth(take(Usage::ticket(pages)));
+                depth = origin.depth(self.take_ticket(zone, pages, 0));
             } else if longer == in_stripe {
                 pages = longer;
             } else {
                 (depth, pages) = (depth.wrapping_add(in_stripe), longer);
             }
         }
-        let run = Run::new(survey.place(shape, depth, pages), pages);
-        let fits = (run.end <= origin.capacity())
-            & (run.first & (wanted.align - 1) == 0)
-            & (survey.used(shape) <= ceiling);
-        if fits && self.claim(shape, run) {
+        let run = Run::new(ticket.place(shape, depth, pages), pages);
+        let fits = (run.end <= origin.capacity()) & (run.first & (wanted.align - 1) == 0) & allowed;
+        if fits && self.claim(self.shape(), run) {
             self.note_peak(zone, usage.pages().wrapping_add(pages));
         } else {
             pages = 0;
@@ -152,31 +255,40 @@ impl<M: Machine> Core<M> {
         Run::new(run.first, pages)
     }
 
-    /// Starts the zone's tickets over if they are out of reach. Of a crowd, one thread does.
+    /// Starts the zone's tickets over if they are out of reach.
     #[inline(always)]
-    fn rewind(self, shape: Shape, survey: Survey, pages: u32) -> Origin {
+    pub(super) fn rewind(self, shape: Shape, survey: Survey, pages: u32) -> Origin {
+        if survey.is_out_of_reach(shape, pages) {
+            self.start_over(self.shape(), survey, pages)
+        } else {
+            survey.origin
+        }
+    }
+
+    /// Moves the zone's origin, and returns the new one. Of a crowd, one thread does.
+    #[inline(always)]
+    fn start_over(self, shape: Shape, survey: Survey, pages: u32) -> Origin {
         let Survey {
             zone,
             usage,
             origin,
         } = survey;
-        let share = origin.capacity() >> shape.sharing(zone);
-        let homes = shape.homes_in(zone);
-        let reach = homes + policy::reach(zone == RUN_ZONE, usage.pages().min(share), share);
-        if origin.depth(usage) <= reach.min(share.saturating_sub(pages)) {
-            return origin;
-        }
+        let (share, homes) = (survey.share(shape), shape.homes_in(zone));
         // What is in use lies either packed at the zone's start, or just behind the latest ticket.
         let middle = survey
             .place(shape, homes + usage.pages() / 2, 1)
             .min(origin.capacity() - 1);
-        let packed = self.0.load(shape.page_map(middle / 64)) >> (middle % 64) & 1 == 1;
+        let packed = usage.pages() != 0
+            && self.0.load(shape.page_map(middle / 64)) >> (middle % 64) & 1 == 1;
         let mut start = homes + if packed { usage.pages() } else { 0 };
         if (homes != 0) & (start + pages > share) {
             start = 0;
         }
         let new = origin.moved(usage, start);
-        match self.0.replace(layout::zone_origin(zone), origin.0, new.0) {
+        match self
+            .0
+            .replace(layout::zone_origin(zone), origin.0, new.0, Order::Relaxed)
+        {
             seen if seen == origin.0 => new,
             seen => Origin(seen),
         }

@@ -1,5 +1,6 @@
 //! What must hold of a heap on which no call is in flight.
 
+use std::num::NonZero;
 use warpheap::platform::{Machine, Words};
 use warpheap::raw::{Core, Fit, Geometry, PageUse, audit, census};
 
@@ -50,12 +51,13 @@ pub fn has_room(words: impl Words, geometry: Geometry, size: u64, align: u64) ->
 pub fn assert_as_new(machine: impl Machine, geometry: Geometry) {
     assert_eq!(live(machine, geometry), (0, 0), "blocks are left");
     // Alignment beyond a page makes even a tiny heap's block a run.
+    let base = machine.bits() & !4095;
     assert_eq!(
         Core(machine).alloc(geometry.data_bytes(), 4096),
-        Some(0),
+        NonZero::new(base),
         "the heap is not whole again"
     );
-    Core(machine).free(machine.bits() & !4095);
+    Core(machine).free(base);
     assert_eq!(
         live(machine, geometry),
         (0, 0),

@@ -2,6 +2,7 @@
 //! its noise follow from a seed.
 
 use std::cell::{Cell, RefCell};
+use std::num::NonZero;
 use warpheap::platform::{Machine, Op, Order, Word, Words};
 use warpheap::raw::{Core, Geometry};
 
@@ -55,9 +56,7 @@ impl Solo {
 
     /// The address of a new block.
     pub fn alloc(&self, size: u64, align: u64) -> Option<u64> {
-        Core(self)
-            .alloc(size, align)
-            .map(|offset| self.base + offset)
+        Core(self).alloc(size, align).map(NonZero::get)
     }
 
     /// Frees a block.
@@ -92,7 +91,7 @@ impl Machine for &Solo {
         old
     }
 
-    fn replace(self, word: Word, expected: u64, new: u64) -> u64 {
+    fn replace(self, word: Word, expected: u64, new: u64, _: Order) -> u64 {
         let old = self.load(word);
         if old == expected {
             self.store(word, new);

@@ -78,7 +78,7 @@ impl Model {
 
     fn alloc(&self, size: u64) -> Option<Block> {
         let block = Block {
-            offset: Core(self).alloc(size, 16)?,
+            offset: Core(self).alloc(size, 16)?.get() - self.plain.base,
             size,
         };
         self.mark(block, true);
@@ -131,12 +131,12 @@ impl Machine for &Model {
         }
     }
 
-    fn replace(self, word: Word, expected: u64, new: u64) -> u64 {
+    fn replace(self, word: Word, expected: u64, new: u64, order: Order) -> u64 {
         let Some(atomic) = self.watched.get(&word.0) else {
-            return (&self.plain).replace(word, expected, new);
+            return (&self.plain).replace(word, expected, new, order);
         };
         let (Ok(old) | Err(old)) =
-            atomic.compare_exchange(expected, new, Ordering::Acquire, Ordering::Acquire);
+            atomic.compare_exchange(expected, new, order.into(), order.into());
         old
     }
 
@@ -174,7 +174,7 @@ fn check(pages: u32, first: &'static [u64], actors: [Actor; 2], bad_frees: u64) 
         };
         let plain = Solo::new(geometry, 1 << 40, 0);
         let allocate = |&size| Block {
-            offset: Core(&plain).alloc(size, 16).expect("the setup fits"),
+            offset: plain.alloc(size, 16).expect("the setup fits") - plain.base,
             size,
         };
         let blocks: Arc<[Block]> = first.iter().map(allocate).collect();

@@ -157,3 +157,12 @@ fn blocks_reach_past_four_gibibytes() {
     [small, huge].into_iter().for_each(|block| heap.free(block));
     at_rest::assert_as_new(&heap, heap.geometry);
 }
+
+#[test]
+fn a_heap_with_homes_has_a_stripe_for_each_zone() {
+    for bytes in (20..=40).map(|shift| 1 << shift) {
+        let Geometry { shape, pages } = Geometry::new(bytes).unwrap();
+        assert_eq!(shape.has_homes(), bytes >= 8 << 30);
+        assert!(!shape.has_homes() || pages >= 1024 * shape.zones());
+    }
+}

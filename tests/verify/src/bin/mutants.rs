@@ -40,6 +40,21 @@ const MUTANTS: &[Mutant] = &[
         caught: LOOM_RACE,
     },
     Mutant {
+        kind: "release", what: "a whole warp does not release its row of slots",
+        edit: ["whole_free.rs", "// Releases the slots' contents", "self.0.fence();", ""],
+        caught: RACE,
+    },
+    Mutant {
+        kind: "release", what: "a whole warp gives its own slab back without a fence",
+        edit: ["whole_free.rs", "// Releases the pages to", "self.0.fence();", ""],
+        caught: RACE,
+    },
+    Mutant {
+        kind: "release", what: "a refill does not release its slab",
+        edit: ["slabs.rs", "// Releases the slab to those", "self.0.fence();", ""],
+        caught: RACE,
+    },
+    Mutant {
         kind: "acquire", what: "drawing from a cursor does not acquire",
         edit: ["supply.rs", "// Acquires the slab", "Order::Acquire", "Order::Relaxed"],
         caught: RACE,
@@ -70,19 +85,34 @@ const MUTANTS: &[Mutant] = &[
         caught: RACE,
     },
     Mutant {
+        kind: "barrier", what: "a leader frees a row without synchronising with its lanes",
+        edit: ["whole_free.rs", "// Puts what the lanes wrote", "warp.sync();", ""],
+        caught: RACE,
+    },
+    Mutant {
+        kind: "barrier", what: "a leader's claim of the warp's own slab does not reach its lanes",
+        edit: ["whole_warp.rs", "// Extends the leader's claim", "party.warp.sync();", ""],
+        caught: RACE,
+    },
+    Mutant {
         kind: "rollback", what: "a lost claim keeps its pages in the same word",
-        edit: ["pages.rs", "fn claim(", "!(mask ^ taken)", "u64::MAX"],
+        edit: ["pages.rs", "fn roll_back(", "!(mask ^ taken)", "u64::MAX"],
         caught: ["warps", "a taken page belongs to a slab or a run"],
     },
     Mutant {
         kind: "rollback", what: "a lost claim keeps its pages in earlier words",
-        edit: ["pages.rs", "fn claim(", "end: page,", "end: run.first,"],
+        edit: ["pages.rs", "fn roll_back(", "end: page,", "end: run.first,"],
         caught: ["loom", "a taken page belongs to a slab or a run"],
     },
     Mutant {
         kind: "double-free test", what: "a free ignores the old bits",
         edit: ["slabs.rs", "fn free_slots(", "twice: (old & mask)", "twice: (old & 0)"],
         caught: ["warps", "of_two_frees_of_a_block_one_counts_as_bad ... FAILED"],
+    },
+    Mutant {
+        kind: "double-free test", what: "a whole warp ends its own slab whatever the old bits were",
+        edit: ["whole_free.rs", "fn free_own_slab(", "!= unfreed", "== 1 << 63"],
+        caught: ["warps", "a_row_is_freed_though_some_of_it_is_already ... FAILED"],
     },
 ];
 

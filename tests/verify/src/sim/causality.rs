@@ -71,22 +71,14 @@ impl Causality {
         };
         match order {
             Order::Acquire => thread.known.join(released),
-            Order::Relaxed | Order::Release => thread.observed.join(released),
+            Order::Relaxed => thread.observed.join(released),
         }
     }
 
     /// The write of a read-modify-write, which continues the word's release sequence.
-    pub fn modify(&mut self, thread: usize, location: Location, order: Order) {
-        let thread = &self.threads[thread];
-        let releases = order == Order::Release;
-        self.released
-            .entry(location)
-            .or_default()
-            .join(if releases {
-                &thread.known
-            } else {
-                &thread.fenced
-            });
+    pub fn modify(&mut self, thread: usize, location: Location) {
+        let fenced = &self.threads[thread].fenced;
+        self.released.entry(location).or_default().join(fenced);
     }
 
     /// A relaxed store, which ends the word's release sequence.

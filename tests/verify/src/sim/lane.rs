@@ -66,7 +66,7 @@ impl<'g> Lane<'g> {
         let mut causality = self.gpu.causality.borrow_mut();
         causality.read(self.thread, (self.heap, word.0), order);
         if written {
-            causality.modify(self.thread, (self.heap, word.0), order);
+            causality.modify(self.thread, (self.heap, word.0));
         }
     }
 }
@@ -104,12 +104,12 @@ impl Machine for Lane<'_> {
         self.gpu
             .causality
             .borrow_mut()
-            .modify(self.thread, (self.heap, word.0), Order::Relaxed);
+            .modify(self.thread, (self.heap, word.0));
     }
 
-    fn replace(self, word: Word, expected: u64, new: u64) -> u64 {
-        let old = self.memory().replace(word, expected, new);
-        self.note(word, Order::Acquire, old == expected);
+    fn replace(self, word: Word, expected: u64, new: u64, order: Order) -> u64 {
+        let old = self.memory().replace(word, expected, new, order);
+        self.note(word, order, old == expected);
         old
     }
 

@@ -113,11 +113,12 @@ impl Ledger {
     }
 
     pub fn alloc(&self, lane: Lane<'_>, size: u64, align: u64) -> Option<Block> {
-        let Some(offset) = Core(lane).alloc(size, align) else {
+        let Some(address) = Core(lane).alloc(size, align) else {
             self.failed.update(|failed| failed + 1);
             return None;
         };
-        let shape = self.gpu.heaps[lane.heap].geometry.shape;
+        let heap = &self.gpu.heaps[lane.heap];
+        let (shape, offset) = (heap.geometry.shape, address.get() - heap.base);
         let block = Block {
             heap: lane.heap,
             offset,

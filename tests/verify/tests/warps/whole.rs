@@ -2,7 +2,8 @@
 
 use crate::ledger::{Block, Ledger};
 use std::rc::Rc;
-use warpheap::raw::{Geometry, PageUse, Shape, census};
+use warpheap::raw::layout::Bin;
+use warpheap::raw::{Class, Geometry, PageUse, Shape, Words, census};
 use warpheap_verify::solo::Solo;
 use warpheap_verify::{each_seed, effort};
 
@@ -171,4 +172,94 @@ fn of_a_row_of_slots_only_those_that_were_issued_are_freed() {
         });
         ledger.finish();
     }
+}
+
+/// A warp's blocks of this size fill a page, so they are a slab of its own.
+const ROW: u64 = PAGE / 32;
+
+#[test]
+fn own_slabs_come_and_go_while_the_tickets_start_over() {
+    each_seed(effort(8, 400), |seed| {
+        let ledger = with_one_shard(200, 6, seed);
+        ledger.launch(move |ledger, lane| {
+            let size = ROW * [1, 2, 3, 9][(seed as usize + lane.thread / 32) % 4];
+            for _ in 0..12 {
+                ledger.free(lane, ledger.alloc(lane, size, 16).expect("there is room"));
+            }
+        });
+        ledger.finish();
+    });
+}
+
+#[test]
+fn a_row_is_freed_though_some_of_it_is_already() {
+    for (early, pages) in [(1, 1), (31, 3), (32, 2)] {
+        let ledger = with_one_shard(70, 1, 0);
+        stock(&ledger, ROW * pages, 1);
+        let blocks = ledger.take_in_order();
+        let first = blocks.clone();
+        ledger.launch(move |ledger, lane| {
+            if lane.thread < early {
+                ledger.free(lane, first[lane.thread]);
+            } else {
+                ledger.share(lane, first[lane.thread]);
+            }
+        });
+        ledger.take_in_order();
+        ledger.launch(move |ledger, lane| {
+            let block = blocks[lane.thread];
+            if lane.thread < early {
+                ledger.free_badly(lane, ledger.address(block));
+            } else {
+                ledger.free(lane, block);
+            }
+        });
+        ledger.finish();
+    }
+}
+
+#[test]
+fn own_slabs_end_under_stale_readers() {
+    each_seed(effort(30, 1000), |seed| {
+        let ledger = with_one_shard(3, 4, seed);
+        ledger.launch(|ledger, lane| {
+            // Two warps leave listings behind, and look into whatever lies there later.
+            let is_whole = lane.thread < 64;
+            for _ in 0..if is_whole || lane.thread % 32 < 2 {
+                10
+            } else {
+                0
+            } {
+                if let Some(block) = ledger.alloc(lane, ROW, 16) {
+                    ledger.free(lane, block);
+                }
+            }
+        });
+        ledger.finish();
+    });
+}
+
+#[test]
+fn holes_in_a_full_heap_become_own_slabs() {
+    each_seed(effort(4, 100), |seed| {
+        let ledger = with_one_shard(300, 4, seed);
+        ledger.launch(|ledger, lane| {
+            if lane.thread == 0 {
+                ledger.fill(lane, PAGE);
+            }
+        });
+        fastrand::Rng::with_seed(seed).shuffle(&mut ledger.shared.borrow_mut());
+        ledger.launch(|ledger, lane| {
+            if lane.thread < 8 {
+                ledger.free(lane, ledger.take_over(lane).unwrap());
+            }
+        });
+        ledger.launch(|ledger, lane| {
+            ledger.share(lane, ledger.alloc(lane, ROW, 16).expect("a page is free"));
+        });
+        let heap = &ledger.gpu.heaps[0];
+        let bin = Bin::new(0, Class::of(ROW as u32));
+        assert_eq!(heap.load(bin.cursor()), 0, "a cursor was needed");
+        ledger.finish();
+    });
 }
