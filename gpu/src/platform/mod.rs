@@ -205,7 +205,7 @@ impl Native {
     }
 }
 
-/// [`afresh`] for a word. Used after a fence, it lets the word travel while the fence waits.
+/// [`afresh`] for a word. The wait for a word that is on its way comes no earlier than this.
 #[inline(always)]
 pub fn afresh_word(word: u64) -> u64 {
     u64::from(afresh((word >> 32) as u32)) << 32 | u64::from(afresh(word as u32))

@@ -5,7 +5,7 @@ use super::locate::Place;
 use super::records::{Cursor, Descriptor};
 use super::slabs::HALF;
 use super::wind_up::{Duty, Remainder};
-use crate::platform::{ALL_LANES, Gathering, Machine, Purpose, last_lane};
+use crate::platform::{ALL_LANES, Gathering, Machine, Purpose, afresh_word, last_lane};
 
 impl<M: Machine> Core<M> {
     /// Frees the live block at `address`, or counts a bad free.
@@ -13,16 +13,19 @@ impl<M: Machine> Core<M> {
     pub fn free(self, address: u64) {
         let lanes = self.0.gather(Purpose::Free);
         let slab = self.descriptor_at(address);
-        let place = self.locate(address, slab);
-        // The first two arms are cases of the last that compile to much less.
-        let (remainder, is_rare) = if lanes == ALL_LANES && self.frees_a_half(address, slab, place)
-        {
-            self.free_half(slab, place)
-        } else if let Some(alone) = Gathering::alone(self.0, lanes) {
+        // A lone lane and a half are cases of a group that compile to much less.
+        let (remainder, is_rare) = if let Some(alone) = Gathering::alone(self.0, lanes) {
+            // It gets here while the descriptor is on its way, unless the compiler merges the arms' starts.
+            let slab = Descriptor(afresh_word(slab.0));
+            let place = self.locate(address, slab);
             self.free_together(alone, slab, place, place.is_slot.into())
         } else {
-            let warp = Gathering::of(self.0, lanes);
-            self.free_together(warp, slab, place, self.join(warp, address, slab, place))
+            let (warp, place) = (Gathering::of(self.0, lanes), self.locate(address, slab));
+            if lanes == ALL_LANES && self.frees_a_half(address, slab, place) {
+                self.free_half(slab, place)
+            } else {
+                self.free_together(warp, slab, place, self.join(warp, address, slab, place))
+            }
         };
         if is_rare {
             let Remainder { duty, bad, detail } = remainder;

@@ -11,13 +11,14 @@ use crate::platform::{ALL_LANES, Machine, afresh, last_lane, rolled};
 const TRIES: u32 = 6;
 
 impl<M: Machine> Core<M> {
-    /// Gives the lanes whose `address` is [`FAILED`] the slots of a slab that fills a hole, if it finds one.
+    /// Gives the lanes whose `address` is [`FAILED`] slots of a slab that fills a hole, if it finds one.
+    /// The slab's other slots are left as freed.
     #[inline(always)]
     pub(super) fn prospect(self, class: Class, address: &mut u64) {
         let class = || Class(afresh(class.0));
         let needy = self.0.ballot(ALL_LANES, *address == FAILED);
         let count = || afresh(needy).count_ones();
-        let pages = || self.shape().pages_for(count() * class().size());
+        let pages = || self.shape().pages_for(32 * class().size());
         let is_snug = policy::is_snug(self.shape(), 32 * class().size());
         let mut tries = 0;
         if !is_snug || self.0.ballot(ALL_LANES, self.known_full(pages())) != 0 {
@@ -30,8 +31,10 @@ impl<M: Machine> Core<M> {
             let mut end = 0;
             if self.0.lane() == last_lane(finders) && self.claim(self.shape(), hole) {
                 self.charge(self.shape().zone_of(hole.first), hole.pages());
-                end =
-                    self.make_own_slab(self.shape(), SizedClass::of_class(class()), hole, count());
+                end = self.make_own_slab(self.shape(), SizedClass::of_class(class()), hole, 32);
+                if count() < 32 {
+                    self.give_back(class(), hole.first, 32, 32 - count());
+                }
             }
             self.0.converge(ALL_LANES);
             // Extends the finder's claim to the other lanes.
@@ -39,7 +42,7 @@ impl<M: Machine> Core<M> {
             end = self.0.shuffle(ALL_LANES, end, last_lane(finders | 1));
             if end != 0 {
                 if *address == FAILED {
-                    let back = count() - self.rank(needy);
+                    let back = 32 - self.rank(needy);
                     *address = self.slot_address(self.shape(), class().size(), end, back);
                 }
                 return;

@@ -31,17 +31,12 @@ impl<M: Machine> Core<M> {
         warp.sync();
         if self.0.lane() == 0 {
             remainder = if slab.slots() > HALF {
-                let cursor = self.0.load(slab.bin().cursor());
+                let cursor = Cursor(self.0.load(slab.bin().cursor()));
                 // Releases the slots' contents to their next owner, while the cursor is on its way.
                 self.0.fence();
                 // The same place, but the compiler now knows that it starts a half.
                 let back = slab.slots().wrapping_sub(place.slot(slab) & !(HALF - 1));
-                self.free_joined(
-                    slab,
-                    Place { back, ..place },
-                    HALF,
-                    Cursor(afresh_word(cursor)),
-                )
+                self.free_joined(slab, Place { back, ..place }, HALF, cursor)
             } else {
                 self.free_own_slab(
                     slab,

@@ -263,3 +263,26 @@ fn holes_in_a_full_heap_become_own_slabs() {
         ledger.finish();
     });
 }
+
+#[test]
+fn a_hole_that_serves_part_of_a_warp_loses_no_slot() {
+    each_seed(effort(4, 100), |seed| {
+        let ledger = with_one_shard(70, 1, seed);
+        ledger.launch(|ledger, lane| ledger.fill(lane, ROW));
+        let blocks = ledger.take_in_order();
+        let capacity = blocks.len();
+        // Five slots of one page, and all of another.
+        ledger.launch(move |ledger, lane| {
+            for (index, &block) in blocks.iter().enumerate().filter(|_| lane.thread == 0) {
+                match index {
+                    0..5 | 320..352 => ledger.free(lane, block),
+                    _ => ledger.share(lane, block),
+                }
+            }
+        });
+        stock(&ledger, ROW, 1);
+        ledger.launch(|ledger, lane| ledger.fill(lane, ROW));
+        assert_eq!(ledger.shared.borrow().len(), capacity);
+        ledger.finish();
+    });
+}
