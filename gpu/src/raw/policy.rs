@@ -270,7 +270,12 @@ pub fn cursor_slab_pages(shape: Shape, demand: Demand, load: Load, daring: u32) 
 #[inline(always)]
 pub fn cursor_slab_slots(shape: Shape, class: Class, pages: u32, count: u32) -> u32 {
     let slots = slots_in(shape, class, pages);
-    let is_cheap = |unit: u32| slots % unit * TAIL_FRACTION <= slots;
+    // A slab that got fewer pages than it asked for may lose whole ones, which a small heap would miss.
+    let is_cheap = |unit: u32| {
+        let lost = slots % unit;
+        let is_missed = (shape.zones() == 1) & (lost * class.size() >= shape.page_bytes());
+        (lost * TAIL_FRACTION <= slots) & !is_missed
+    };
     if (slots >= 512) & is_cheap(64) {
         slots & !63
     } else if (count == 32) & is_cheap(32) {

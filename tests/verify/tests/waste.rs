@@ -1,6 +1,6 @@
 //! The class table, the geometry, and the bounds on waste.
 
-use warpheap::raw::{Class, Fit, Geometry, MAX_BYTES, MIN_BYTES, Shape};
+use warpheap::raw::{Class, Fit, Geometry, MAX_BYTES, MIN_BYTES, Shape, policy};
 use warpheap_verify::solo::Solo;
 use warpheap_verify::{at_rest, each_seed, effort};
 
@@ -164,5 +164,14 @@ fn a_heap_with_homes_has_a_stripe_for_each_zone() {
         let Geometry { shape, pages } = Geometry::new(bytes).unwrap();
         assert_eq!(shape.has_homes(), bytes >= 8 << 30);
         assert!(!shape.has_homes() || pages >= 1024 * shape.zones());
+    }
+}
+
+#[test]
+fn rounding_a_slab_costs_a_small_heap_no_page() {
+    let shape = Geometry::new(8 << 20).unwrap().shape;
+    for pages in 1..=240 {
+        let slots = policy::cursor_slab_slots(shape, Class::of(256), pages, 32);
+        assert_eq!(slots * 256, pages * shape.page_bytes(), "{pages} pages");
     }
 }
