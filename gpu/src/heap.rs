@@ -78,6 +78,10 @@ impl Heap<'_> {
     #[inline(always)]
     pub(crate) fn core_alloc(self, size: u64, align: u64) -> Option<NonNull<u8>> {
         let address = self.core().alloc(size, align).map_or(0, NonZero::get);
+        // rust-cuda takes any pointer that is made from the base to be non-null, and drops the test below.
+        if cfg!(target_feature = "compute_50") && address == 0 {
+            return None;
+        }
         NonNull::new(self.machine.base().with_addr(address as usize))
     }
 
