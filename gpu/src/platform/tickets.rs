@@ -1,7 +1,7 @@
 //! Adding to a counter once for a whole warp.
 
 use super::atomic::AtomicU64;
-use super::{Gathering, Machine, Native, Purpose, last_lane};
+use super::{Machine, Native, Purpose, last_lane};
 use core::ptr::NonNull;
 
 /// A machine for its warp operations alone, whose "same heap" means this counter.
@@ -44,7 +44,12 @@ pub fn add_for_lanes(warp: impl Machine, amount: u64, add: impl FnOnce(u64) -> u
         (before, total) = share(lanes, amount);
     } else if lanes & lanes.wrapping_add(1) == 0 {
         // The lanes are neighbours from 0 up. Only the last needs the total, which its sum is.
-        total = Gathering::of(warp, lanes).running_sum(amount);
+        total = amount;
+        for step in 0..5 {
+            let (lane, distance) = (warp.lane(), 1 << step);
+            let earlier = warp.shuffle(lanes, total, lane.saturating_sub(distance));
+            total += if lane >= distance { earlier } else { 0 };
+        }
         before = total - amount;
     } else {
         // A prefix sum by shuffles needs neighbouring lanes. One vote a bit serves any subset.
@@ -60,5 +65,8 @@ pub fn add_for_lanes(warp: impl Machine, amount: u64, add: impl FnOnce(u64) -> u
     } else {
         0
     };
-    Gathering::of(warp, lanes).shuffle(first, leader) + u64::from(before)
+    // Through `Gathering`, the compiler copies these into both arms above, and the warp stays in pieces.
+    let low = warp.shuffle(lanes, first as u32, leader);
+    let high = warp.shuffle(lanes, (first >> 32) as u32, leader);
+    (u64::from(high) << 32 | u64::from(low)) + u64::from(before)
 }
