@@ -14,6 +14,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "warpheap_inline.cuh"
+
 namespace warpheap {
 
 // The main figures of a report.
@@ -46,11 +48,8 @@ struct HostHeap;
 inline __constant__ uint64_t attached;
 
 extern "C" {
-__device__ void* warpheap_device_malloc(uint64_t heap, size_t size);
-__device__ void* warpheap_device_aligned_malloc(uint64_t heap, size_t size, size_t align);
 __device__ void* warpheap_device_calloc(uint64_t heap, size_t count, size_t size);
 __device__ void* warpheap_device_realloc(uint64_t heap, void* block, size_t size);
-__device__ void warpheap_device_free(uint64_t heap, void* block);
 
 // Those that return a text give null, or the error's message.
 char* warpheap_host_new(uint64_t bytes, HostHeap** heap);
@@ -148,12 +147,13 @@ class Heap {
 
 // `size` bytes aligned to 16, or null if there is no room or no heap.
 __device__ __forceinline__ void* warpheap_malloc(size_t size) {
-  return warpheap::detail::warpheap_device_malloc(warpheap::detail::attached, size);
+  return reinterpret_cast<void*>(warpheap::detail::warpheap_device_malloc(warpheap::detail::attached, size));
 }
 
 // The same, aligned to a power of two up to 4096. Any other alignment gives null.
 __device__ __forceinline__ void* warpheap_aligned_malloc(size_t size, size_t align) {
-  return warpheap::detail::warpheap_device_aligned_malloc(warpheap::detail::attached, size, align);
+  return reinterpret_cast<void*>(
+      warpheap::detail::warpheap_device_aligned_malloc(warpheap::detail::attached, size, align));
 }
 
 // `count * size` zeroed bytes. A product that overflows gives null.
@@ -169,5 +169,5 @@ __device__ __forceinline__ void* warpheap_realloc(void* block, size_t size) {
 // Frees a block from any thread. Null is ignored; any other pointer that is not a live block
 // changes nothing and is counted.
 __device__ __forceinline__ void warpheap_free(void* block) {
-  warpheap::detail::warpheap_device_free(warpheap::detail::attached, block);
+  warpheap::detail::warpheap_device_free(warpheap::detail::attached, reinterpret_cast<uint64_t>(block));
 }

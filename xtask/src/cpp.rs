@@ -1,6 +1,6 @@
 //! The headers and library for CUDA C++, and the programs that test them.
 
-use crate::{kernels, root, shell, suite, tools};
+use crate::{inline_ptx, kernels, root, shell, suite, tools};
 use anyhow::{Context, Result, ensure};
 use std::path::{self, Path, PathBuf};
 use xshell::cmd;
@@ -8,6 +8,14 @@ use xshell::cmd;
 /// A kernel takes as many registers as the hungriest function that it may call. Without a limit
 /// the assembler gives the slow path about 100, and so a quarter of an SM's threads could run.
 const REGISTERS: &str = "48";
+
+/// The functions that kernels inline. As a call, each would save up to 24 registers in local memory
+/// for the sake of its rare paths.
+const INLINED: [&str; 3] = [
+    "warpheap_device_malloc",
+    "warpheap_device_aligned_malloc",
+    "warpheap_device_free",
+];
 
 /// Each program's name and sources.
 const PROGRAMS: [(&str, &[&str]); 2] = [
@@ -46,10 +54,10 @@ fn build_kit(arch: &str, out: &Path) -> Result<()> {
     for header in sh.read_dir("cpp/include")? {
         sh.copy_file(header, &out)?;
     }
-    sh.copy_file(
-        kernels::upstream("cpp/device", arch)?.build()?,
-        out.join("warpheap.ptx"),
-    )?;
+    let ptx = sh.read_file(kernels::upstream("cpp/device", arch)?.build()?)?;
+    let split = inline_ptx::split(&ptx, &INLINED)?;
+    sh.write_file(out.join("warpheap_inline.cuh"), split.header)?;
+    sh.write_file(out.join("warpheap.ptx"), split.module)?;
     // With the suite's features, so that the two share one build of their dependencies.
     let packages = [
         "--package=warpheap-cpp-host",

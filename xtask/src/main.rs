@@ -3,6 +3,7 @@
 mod bundle;
 mod chart;
 mod cpp;
+mod inline_ptx;
 mod kernels;
 mod lint;
 mod ptx_check;

@@ -1,5 +1,5 @@
-//! C's allocation calls on a warpheap heap. `warpheap.cuh` declares them, and passes the heap that
-//! the host has made, or `None`.
+//! C's allocation calls on a warpheap heap. `warpheap.cuh` calls them, or inlines their PTX, and
+//! passes the heap that the host has made, or `None`.
 #![no_std]
 #![cfg_attr(target_os = "cuda", feature(asm_experimental_arch))]
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]

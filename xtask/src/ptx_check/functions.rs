@@ -43,31 +43,51 @@ fn name_after_results(text: &str) -> &str {
     words.find(|word| !word.is_empty()).unwrap_or_default()
 }
 
+/// The text of a kernel or function, without comments.
+pub struct Definition {
+    pub name: String,
+    /// `(RESULTS) NAME(PARAMETERS)`, and any directives after that.
+    pub header: String,
+    /// What is between the outer braces.
+    pub body: String,
+}
+
+pub fn definitions(ptx: &str) -> Vec<Definition> {
+    // These two directives end with their line, not with a semicolon.
+    let is_position =
+        |line: &&str| matches!(line.split_whitespace().next(), Some(".loc" | ".file"));
+    let lines = ptx.lines().filter(|line| !is_position(line));
+    let code = Vec::from_iter(lines.filter_map(|line| line.split("//").next())).join("\n");
+    let code = code.replace(".entry", ".func");
+    let definitions = code.split(".func").skip(1).filter_map(|text| {
+        let (header, rest) = text
+            .split_once('{')
+            .filter(|(header, _)| !header.contains(';'))?;
+        let mut depth = 1;
+        let end = rest.find(|c| {
+            depth += i32::from(c == '{') - i32::from(c == '}');
+            depth == 0
+        })?;
+        Some(Definition {
+            name: name_after_results(header).into(),
+            header: header.into(),
+            body: rest[..end].into(),
+        })
+    });
+    definitions.collect()
+}
+
 /// The kernels and functions that a module defines.
 pub struct Functions(BTreeMap<String, Vec<Instruction>>);
 
 impl Functions {
     pub fn parse(ptx: &str) -> Self {
-        // These two directives end with their line, not with a semicolon.
-        let is_position =
-            |line: &&str| matches!(line.split_whitespace().next(), Some(".loc" | ".file"));
-        let lines = ptx.lines().filter(|line| !is_position(line));
-        let code = Vec::from_iter(lines.filter_map(|line| line.split("//").next())).join("\n");
-        let code = code.replace(".entry", ".func");
-        let definitions = code.split(".func").skip(1).filter_map(|text| {
-            let (header, rest) = text
-                .split_once('{')
-                .filter(|(header, _)| !header.contains(';'))?;
-            let mut depth = 1;
-            let end = rest.find(|c| {
-                depth += i32::from(c == '{') - i32::from(c == '}');
-                depth == 0
-            })?;
-            let body = rest[..end].replace(['{', '}'], " ");
+        let functions = definitions(ptx).into_iter().map(|function| {
+            let body = function.body.replace(['{', '}'], " ");
             let instructions = body.split(';').filter_map(Instruction::parse).collect();
-            Some((name_after_results(header).to_owned(), instructions))
+            (function.name, instructions)
         });
-        Self(definitions.collect())
+        Self(functions.collect())
     }
 
     pub fn body(&self, name: &str) -> Result<&[Instruction]> {

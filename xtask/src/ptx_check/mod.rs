@@ -2,7 +2,7 @@
 //!
 //! The `global` module has probes: kernels that call the allocator and do nothing else.
 
-mod functions;
+pub mod functions;
 #[cfg(test)]
 mod tests;
 
