@@ -7,7 +7,8 @@ use xshell::cmd;
 
 /// A kernel takes as many registers as the hungriest function that it may call. Without a limit
 /// the assembler gives the slow path about 100, and so a quarter of an SM's threads could run.
-const REGISTERS: &str = "48";
+/// With this one 1,536 can, as in Rust; with 32 the slow path spills four times as much.
+const REGISTERS: &str = "40";
 
 /// The functions that kernels inline. As a call, each would save up to 24 registers in local memory
 /// for the sake of its rare paths.
