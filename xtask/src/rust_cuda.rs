@@ -1,13 +1,16 @@
 //! Building with whatever rust-cuda the user has set up.
 
 use crate::shell;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use std::{env, path::Path};
 use xshell::{Shell, cmd};
 
 const BUILDER: &str = "tests/rust-cuda";
 /// The example project, as a user would write it.
 const EXAMPLE: &str = "docs/examples/rust-cuda";
+
+/// Names the folder of the nightly that rust-cuda pins, which is too old to run xtask itself.
+const NIGHTLY: &str = "WARPHEAP_NIGHTLY";
 
 const NOT_SET_UP: &str = "\
 rust-cuda is not set up: cuda_builder resolves to its 2022 release, which makes PTX only with a
@@ -18,7 +21,7 @@ rust-cuda is not set up: cuda_builder resolves to its 2022 release, which makes 
     cuda_std.path = \"RUST_CUDA/crates/cuda_std\"
     cust.path = \"RUST_CUDA/crates/cust\"
 
-and run this with the nightly that it pins. docs/rust-cuda.md has the steps.";
+and the folder of the nightly that it pins in WARPHEAP_NIGHTLY. docs/rust-cuda.md has the steps.";
 
 /// Compiles a module of the kernels, for cuda_builder's default architecture.
 pub fn build(module: &str, ptx: &Path) -> Result<()> {
@@ -55,6 +58,19 @@ pub fn check_example() -> Result<()> {
 fn project(folder: &str) -> Result<(Shell, Option<&'static str>)> {
     let sh = shell()?;
     sh.change_dir(folder);
+    let nightly = env::var_os(NIGHTLY)
+        .with_context(|| format!("{NIGHTLY} is not set: see docs/rust-cuda.md"))?;
+    let bin = Path::new(&nightly).join("bin");
+    ensure!(
+        bin.join("cargo").is_file(),
+        "{NIGHTLY} is {}, which has no bin/cargo",
+        nightly.display()
+    );
+    let outer = env::var_os("PATH").unwrap_or_default();
+    sh.set_var(
+        "PATH",
+        env::join_paths([bin].into_iter().chain(env::split_paths(&outer)))?,
+    );
     // Cargo prints a package's source in brackets, unless that is the registry.
     let builder = cmd!(sh, "cargo tree --quiet --package cuda_builder --depth 0").read()?;
     ensure!(builder.contains('('), NOT_SET_UP);

@@ -1,6 +1,5 @@
 //! Owners of heap blocks: [`HeapBox`] and [`HeapVec`], and the heap's methods that make them.
 
-#[cfg(feature = "allocator-api2")]
 mod allocator_api;
 mod boxed;
 mod constructors;

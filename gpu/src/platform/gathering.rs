@@ -67,7 +67,8 @@ impl<M: Machine> Gathering<M> {
     #[inline(always)]
     pub fn running_sum(self, mut value: u32) -> u32 {
         let lane = afresh(self.machine.lane());
-        for distance in [1, 2, 4, 8, 16] {
+        // Rust 1.100 would keep an array of the distances in local memory.
+        for distance in (0..5).map(|step| 1 << step) {
             let earlier = self
                 .machine
                 .shuffle(self.lanes, value, lane.saturating_sub(distance));

@@ -69,15 +69,12 @@ impl Record {
 impl<M: Memory> Managed<M> {
     /// What the beacon's log holds: the first fault, the other misuses, then failed allocations.
     pub(crate) fn incidents(&self) -> Vec<Incident> {
-        let written = self.memory.beacon().0[beacon::LOG..]
-            .chunks_exact(RECORD_WORDS)
+        let (log, _) = self.memory.beacon().0[beacon::LOG..].as_chunks::<RECORD_WORDS>();
+        let written = log
+            .iter()
             .filter(|words| words[RECORD_WORDS - 1].load(Ordering::Acquire) != 0);
         let mut records: Vec<_> = written
-            .map(|words| {
-                Record(std::array::from_fn(|index| {
-                    words[index].load(Ordering::Relaxed)
-                }))
-            })
+            .map(|words| Record(words.each_ref().map(|word| word.load(Ordering::Relaxed))))
             .collect();
         records.sort_by_key(|record| record.tag() & FIRST == 0);
         records

@@ -62,6 +62,7 @@ fn each_kind_of_damage_is_named() {
             "ld.global.nc",
             "outside the memory model",
         ),
+        ("ld.relaxed.gpu.global", "ld.local", "the stack"),
         ("bar.warp.sync %r2;", "", "no warp barrier"),
         ("bar.warp.sync %r2", "bar.sync 0", "whole block"),
         ("@%p1 ret", "@%p1 trap", "`trap` in `deep`"),

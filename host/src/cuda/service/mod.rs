@@ -114,13 +114,13 @@ impl Service {
         route: impl Fn(u64, u64) -> [u64; 2],
     ) -> Batch {
         let (mut count, mut bytes) = (0, 0);
-        for words in self.pieces.words().chunks_exact_mut(PIECE_WORDS) {
+        for words in self.pieces.words().as_chunks_mut::<PIECE_WORDS>().0 {
             let Some(piece) = pieces.next_if(|piece| bytes + piece.len <= BATCH_BYTES as u64)
             else {
                 break;
             };
             let [from, to] = route(piece.offset, self.staging.address + bytes);
-            words.copy_from_slice(&[from, to, piece.len]);
+            *words = [from, to, piece.len];
             (count, bytes) = (count + 1, bytes + piece.len);
         }
         Batch {

@@ -208,9 +208,8 @@ pub(super) unsafe fn copy_quads(from: NonNull<Quad>, to: NonNull<Quad>, len: usi
     unsafe {
         while i + 4 <= len {
             let quads = [0, 1, 2, 3].map(|k| from.add(i + k).cast::<u128>().read());
-            for (k, quad) in quads.into_iter().enumerate() {
-                to.add(i + k).cast::<u128>().write(quad);
-            }
+            let write = |k: usize| to.add(i + k).cast::<u128>().write(quads[k]);
+            (0..4).for_each(write);
             i += 4;
         }
         while i < len {

@@ -110,8 +110,8 @@ type Job = for<'a> fn(
 ) -> Call<Args<Buf<'a, u64>, Args<Buf<'a, u32>, Args<u32, ()>>>>;
 
 fn with_ratios(mut rows: Vec<Row>) -> Vec<Row> {
-    for pair in rows.chunks_exact_mut(2) {
-        pair[1].value = pair[1].median_ms.zip(pair[0].median_ms).map(|(a, b)| a / b);
+    for [raw, safe] in rows.as_chunks_mut().0 {
+        safe.value = safe.median_ms.zip(raw.median_ms).map(|(a, b)| a / b);
     }
     rows
 }
