@@ -74,7 +74,7 @@ impl Run<'_> {
     }
 
     /// Stamps the block in every slot, or checks the stamps.
-    pub fn visit_stamps(
+    fn visit_stamps(
         &self,
         counters: Buf<'_, u64>,
         slots: Buf<'_, u64>,
@@ -109,7 +109,7 @@ impl Run<'_> {
 }
 
 /// Each thread allocates the cell's size, and frees it in a second kernel.
-pub(super) fn blocks(run: &Run<'_>) -> Result<Vec<Row>> {
+fn blocks(run: &Run<'_>) -> Result<Vec<Row>> {
     run.fill_and_empty(
         16,
         |counters, slots| run.time(fixed(counters, slots, run.cell.size)),

@@ -27,7 +27,7 @@ pub(super) struct Cell {
     pub workload: &'static Workload,
     pub threads: u32,
     pub size: u32,
-    /// The size of a refill.
+    /// The size of a refill, or of what is timed in a worn heap.
     pub then: u32,
     pub heap_mib: u32,
 }
@@ -63,7 +63,7 @@ impl Cell {
         if !self.workload.sizes.is_empty() {
             text += &format!(" size={}", size(self.size));
         }
-        if row == "refill" {
+        if row == "refill" || self.then != self.size && row != "fill" {
             text += &format!(" then={}", size(self.then));
         }
         text

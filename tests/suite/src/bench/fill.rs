@@ -4,6 +4,7 @@ use super::{
     cell::Run,
     method::Round,
     row::{Row, Status},
+    standard::sizes_for,
 };
 use crate::{
     Result,
@@ -14,8 +15,6 @@ use crate::{
 };
 use anyhow::Context;
 
-/// The mean of [`Sizes::MIXED`].
-const MIXED_MEAN: u32 = 765;
 const LAUNCHES: u32 = 64;
 
 pub(super) fn fill_and_refill(run: &Run<'_>) -> Result<Vec<Row>> {
@@ -54,10 +53,7 @@ pub(super) fn refuse(run: &Run<'_>) -> Result<Vec<Row>> {
 
 fn fill(run: &Run<'_>, row: usize, size: u32) -> Result<Row> {
     let (threads, heap_bytes) = (run.cell.threads, run.cell.heap_bytes());
-    let (sizes, mean) = match size {
-        0 => (Sizes::MIXED, MIXED_MEAN),
-        _ => (Sizes::only(size), size),
-    };
+    let (sizes, mean) = sizes_for(size);
     let expected_steps = heap_bytes / u64::from(mean) / u64::from(threads);
     let slot_count = u32::try_from((expected_steps * 5 / 4 + 2) * u64::from(threads))
         .context("that is too many blocks to keep track of: lower --heap-mib or raise --size")?;

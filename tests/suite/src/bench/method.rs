@@ -48,11 +48,21 @@ impl Run<'_> {
         slots: Buf<'_, u64>,
         table: Table,
     ) -> Result<()> {
+        self.mark_blocks(counters, slots, table, true)?;
+        self.mark_blocks(counters, slots, table, false)
+    }
+
+    /// Marks every block in `slots` with its owner, or checks the marks.
+    pub fn mark_blocks(
+        &self,
+        counters: Buf<'_, u64>,
+        slots: Buf<'_, u64>,
+        table: Table,
+        write: bool,
+    ) -> Result<()> {
         let mut no_sizes = self.machine.zeroed(0)?;
-        for write in [1, 0] {
-            self.visit_marks(mark_slots(counters, slots, no_sizes.buf(), table, write))?;
-        }
-        Ok(())
+        let call = mark_slots(counters, slots, no_sizes.buf(), table, write.into());
+        self.visit_marks(call)
     }
 
     /// Runs a call of [`mark_slots`].

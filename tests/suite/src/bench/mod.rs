@@ -45,10 +45,10 @@ pub struct Options {
     /// Thread counts, in place of each workload's own
     #[arg(short, value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..=1 << 30))]
     n: Vec<u32>,
-    /// Request sizes in bytes, in place of each workload's own; in a fill, 0 is mixed
+    /// Request sizes in bytes, in place of each workload's own; in a fill or a worn heap, 0 is mixed
     #[arg(long, value_delimiter = ',')]
     size: Vec<u32>,
-    /// The request size of a refill [default: that of its fill]
+    /// The request size of a refill, or of what is timed in a worn heap [default: that which filled it]
     #[arg(long)]
     then: Option<u32>,
     /// Heap sizes in MiB, in place of each workload's own

@@ -49,7 +49,15 @@ pub(super) fn fixed(run: &Run<'_>) -> Result<Vec<Row>> {
     })
 }
 
-fn drawn(run: &Run<'_>, sizes: Sizes) -> Result<Vec<Row>> {
+/// What `--size` stands for, and its mean.
+pub(super) fn sizes_for(size: u32) -> (Sizes, u32) {
+    match size {
+        0 => (Sizes::MIXED, 765),
+        _ => (Sizes::only(size), size),
+    }
+}
+
+pub(super) fn drawn(run: &Run<'_>, sizes: Sizes) -> Result<Vec<Row>> {
     allocate_then_free(run, sizes, |counters, slots| {
         run.time(kernels::mixed(counters, slots, sizes))
     })

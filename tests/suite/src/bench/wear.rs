@@ -1,16 +1,18 @@
 //! Allocating in a heap that is worn: full of scattered survivors, nearly full, or aged.
 
 use super::{
-    blocks::{BLOCKS, blocks},
+    blocks::BLOCKS,
     cell::{Cell, Run, Workload},
     method::median,
     row::{Row, Status},
+    standard::{drawn, sizes_for},
 };
 use crate::{
     MIB, Machine, Result, case,
     kernels::bench::{
         Counters,
-        standard::{fixed, free_own},
+        marks::Table,
+        standard::{free_own, mixed},
         wear::{age, thin_out},
     },
     runner::Test,
@@ -62,21 +64,23 @@ pub(super) const AGEING: Workload = Workload {
     ..BLOCKS
 };
 
-/// Fills the heap, frees all but `percent` of it in runs of `together` blocks, and times what is
-/// allocated next. Each row's value is its time over that in the heap when it was empty.
+/// Fills the heap with blocks of the cell's size, frees all but `percent` of them in runs of `together`,
+/// and times those that are allocated then. Each row's value is its time over that in the empty heap.
 fn among_survivors(run: &Run<'_>, percent: u32, together: u32) -> Result<Vec<Row>> {
-    let when_empty = blocks(run)?;
-    let most = u32::try_from(run.cell.heap_bytes() / u64::from(run.cell.size.max(16)))
+    let timed = || drawn(run, sizes_for(run.cell.then).0);
+    let when_empty = timed()?;
+    let (sizes, mean) = sizes_for(run.cell.size);
+    let most = u32::try_from(run.cell.heap_bytes() / u64::from(mean.max(16)))
         .context("that is too many blocks to keep track of: lower --heap-mib or raise --size")?;
     let mut survivors = run.machine.zeroed(most as usize)?;
     let mut counters = run.machine.zeroed(Counters::LEN)?;
-    let survivors = survivors.buf();
-    run.time_on(most, fixed(counters.buf(), survivors, run.cell.size))?;
+    let (survivors, table) = (survivors.buf(), Table::one_each(most, sizes));
+    run.time_on(most, mixed(counters.buf(), survivors, sizes))?;
     run.time_on(most, thin_out(survivors, percent, together))?;
 
-    run.visit_stamps(counters.buf(), survivors, 16, true)?;
-    let mut rows = blocks(run)?;
-    run.visit_stamps(counters.buf(), survivors, 16, false)?;
+    run.mark_blocks(counters.buf(), survivors, table, true)?;
+    let mut rows = timed()?;
+    run.mark_blocks(counters.buf(), survivors, table, false)?;
     run.time_on(most, free_own(survivors))?;
 
     let fault = Status::fault(&counters.read()?);
