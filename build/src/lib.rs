@@ -14,6 +14,7 @@
 mod error;
 mod ptx;
 mod toolchain;
+mod version;
 
 pub use error::Error;
 pub use ptx::Ptx;

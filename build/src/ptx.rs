@@ -1,6 +1,6 @@
 //! One build of one kernel crate.
 
-use crate::{Error, Toolchain};
+use crate::{Error, Toolchain, version};
 use std::{
     env,
     path::{self, PathBuf},
@@ -113,11 +113,7 @@ impl Ptx {
         let target_dir = path::absolute(target_dir.join(&self.arch))
             .map_err(|cause| Error::Io(target_dir.clone(), cause))?;
         let toolchain = self.toolchain.clone().map_or_else(Toolchain::find, Ok)?;
-        // Only the linker needs the PTX version, and rustc would warn that it is unstable.
-        let flags = format!(
-            "-Ctarget-cpu={}\x1f-Clink-arg=--target-feature=+ptx87",
-            self.arch
-        );
+        let flags = format!("-Ctarget-cpu={}", self.arch);
         let mut cargo = toolchain.cargo();
         cargo
             .current_dir(&self.crate_dir)
@@ -140,12 +136,14 @@ impl Ptx {
             .stderr(Stdio::inherit())
             .output()
             .map_err(|cause| Error::Io(cargo.get_program().into(), cause))?;
-        output
+        let built = output
             .status
             .success()
             .then(|| Built::from_messages(&output.stdout))
             .flatten()
-            .ok_or_else(|| Error::Compile(self.crate_dir.clone()))
+            .ok_or_else(|| Error::Compile(self.crate_dir.clone()))?;
+        version::raise(&built.ptx).map_err(|cause| Error::Io(built.ptx.clone(), cause))?;
+        Ok(built)
     }
 }
 
