@@ -107,8 +107,8 @@ impl Probe {
             Some("ends the context")
         } else if has(&["nc", "ldu"]) {
             Some("reads through a cache that is outside the memory model")
-        } else if self.only_metadata && has(&["local"]) {
-            Some("goes through the stack")
+        } else if self.only_metadata && has(&["ld"]) && has(&["local"]) {
+            Some("reads the stack")
         } else if must_order && !ordered {
             Some("states no ordering")
         } else if ordered && !has(&["gpu", "sys"]) {
