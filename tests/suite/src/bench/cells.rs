@@ -174,7 +174,8 @@ pub(crate) fn tests() -> impl Iterator<Item = Test> {
                     workload,
                     threads,
                     size,
-                    then: 0,
+                    // A refill starts from an empty heap, so only it has room for other sizes.
+                    then: if workload.name == "fill" { 0 } else { size },
                     heap_mib,
                 };
                 let run = Run::new(machine, &cell, cell.heap_bytes(), Duration::MAX)?;
