@@ -9,6 +9,7 @@ use crate::{
     workspace::Workspace,
 };
 use anyhow::Result;
+use std::thread;
 use xshell::cmd;
 
 /// Each architecture that the PTX is built for, and those that it is then assembled for.
@@ -76,25 +77,33 @@ pub fn run(&Options { backend, strict }: &Options) -> Result<()> {
     tally.finish()
 }
 
-/// Builds a module, and assembles it for each architecture.
+/// Builds a module, and assembles it for each architecture. That is most of a run's time and uses one
+/// core, so they are assembled side by side.
 fn check_ptx(backend: Backend, module: &str) -> Result<()> {
-    for (arch, assembled_for) in ARCHITECTURES {
-        let target = Target {
-            backend,
-            arch: arch.into(),
-        };
-        let ptx = target.build(module, &root().join("target/checked").join(arch))?;
-        if module == ptx_check::MODULE {
-            ptx_check::check(&ptx)?;
+    thread::scope(|scope| {
+        let mut assemblers = Vec::new();
+        for (arch, assembled_for) in ARCHITECTURES {
+            let target = Target {
+                backend,
+                arch: arch.into(),
+            };
+            let ptx = target.build(module, &root().join("target/checked").join(arch))?;
+            if module == ptx_check::MODULE {
+                ptx_check::check(&ptx)?;
+            }
+            for &arch in assembled_for {
+                let ptx = ptx.clone();
+                assemblers.push((arch, scope.spawn(move || ptxas::assemble(&ptx, arch))));
+            }
         }
-        for &arch in assembled_for {
-            let usage = ptxas::assemble(&ptx, arch)?;
+        for (arch, assembler) in assemblers {
+            let usage = assembler.join().expect("assembling does not panic")?;
             if module == "bench" && arch == NEWEST_ARCH {
                 ptxas::check_fixed_kernel(&usage, backend)?;
             }
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 /// Runs the suite. Without a GPU it names each GPU test as skipped by itself.
