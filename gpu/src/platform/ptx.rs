@@ -293,7 +293,6 @@ impl Machine for Native {
         match purpose {
             Purpose::Alloc => active!("alloc"),
             Purpose::Pages => active!("pages"),
-            Purpose::Comb => active!("comb"),
             Purpose::Refusal => active!("refusal"),
             Purpose::Free => active!("free"),
             Purpose::Arena => active!("arena"),

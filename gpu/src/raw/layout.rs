@@ -132,12 +132,6 @@ impl Bin {
         Self(self.0 ^ (((bits::scramble(turn) | 1) & (shape.shards() - 1)) * ROW))
     }
 
-    /// The same class in the shard that this one shares with 15 others while pages are scarce.
-    #[inline(always)]
-    pub fn joint(self, shape: Shape) -> Self {
-        Self(self.0 & ((shape.shards().div_ceil(16) * ROW) - 1))
-    }
-
     #[inline(always)]
     pub fn cursor(self) -> Word {
         Word(FIXED_WORDS - 1 + self.0)

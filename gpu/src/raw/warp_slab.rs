@@ -77,12 +77,12 @@ impl<M: Machine> Core<M> {
         };
         if taken != 0 {
             let (run, _) = ticket.plain_run(shape, pages);
-            self.refund(zone, pages);
             self.roll_back(run, run.first, taken);
-            return refusal;
         }
         let mut run = Run::NONE;
-        if !load.allows_own_slab(shape, bytes) || is_hasty && self.should_recycle(class, load) {
+        if (taken != 0) | !load.allows_own_slab(shape, bytes)
+            || is_hasty && self.should_recycle(class, load)
+        {
             self.refund(zone, pages);
         } else {
             run = self.redeem_hasty(shape, ticket, pages);

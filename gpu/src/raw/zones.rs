@@ -135,16 +135,6 @@ impl<M: Machine> Core<M> {
         Origin(self.0.load(layout::zone_origin(zone)))
     }
 
-    /// The heap's load, going by a survey of one zone of slabs.
-    #[inline(always)]
-    pub(super) fn load(self, survey: Survey) -> Load {
-        Load {
-            slabs: survey.used(self.shape()),
-            runs: Usage(self.0.load(layout::zone_usage(RUN_ZONE))).pages(),
-            capacity: survey.origin.capacity(),
-        }
-    }
-
     /// Counts a run that was claimed without a ticket.
     #[inline(always)]
     pub(super) fn charge(self, zone: u32, pages: u32) {
@@ -310,6 +300,9 @@ impl<M: Machine> Core<M> {
         let capacity = survey.origin.capacity();
         let used = survey.usage.pages().min(capacity);
         let mut probe = 0;
+        if !policy::is_worth_probing(survey.used(self.shape()), capacity) {
+            return Run::NONE;
+        }
         while probe < PROBES {
             let noise = self.0.noise();
             let band = (used / 8 + wanted.most) << (probe / 2);
