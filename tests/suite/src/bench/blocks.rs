@@ -24,6 +24,7 @@ pub(super) const BLOCKS: Workload = Workload {
     standard: false,
     threads: &[1 << 20],
     sizes: &[1, 1001],
+    has_second_size: false,
     heap_mib: 16384,
     measure: blocks,
 };

@@ -17,6 +17,8 @@ pub(super) struct Workload {
     pub threads: &'static [u32],
     /// Empty if the workload draws sizes of its own.
     pub sizes: &'static [u32],
+    /// Whether it goes on to blocks of [`Cell::then`].
+    pub has_second_size: bool,
     pub heap_mib: u32,
     pub measure: fn(&Run<'_>) -> Result<Vec<Row>>,
 }

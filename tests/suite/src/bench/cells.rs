@@ -21,6 +21,7 @@ const USUAL: Workload = Workload {
     standard: true,
     threads: &[MILLION],
     sizes: &[],
+    has_second_size: false,
     heap_mib: 16384,
     measure: standard::mixed,
 };
@@ -76,6 +77,7 @@ const WORKLOADS: &[Workload] = &[
         rows: &["fill", "refill"],
         threads: &[16384],
         sizes: &[48, 1200, 4104, 0],
+        has_second_size: true,
         heap_mib: 2048,
         measure: fill::fill_and_refill,
         ..USUAL
@@ -147,13 +149,14 @@ pub(super) fn select(options: &Options) -> Result<Vec<Cell>> {
             [] => vec![0],
             usual => given_or(&options.size, usual),
         };
+        let then = options.then.filter(|_| workload.has_second_size);
         for heap_mib in given_or(&options.heap_mib, &[workload.heap_mib]) {
             for threads in given_or(&options.n, workload.threads) {
                 cells.extend(sizes.iter().map(|&size| Cell {
                     workload,
                     threads,
                     size,
-                    then: options.then.unwrap_or(size),
+                    then: then.unwrap_or(size),
                     heap_mib,
                 }));
             }

@@ -20,6 +20,7 @@ const MAKE: Workload = Workload {
     standard: false,
     threads: &[1],
     sizes: &[],
+    has_second_size: false,
     heap_mib: 16384,
     measure: make,
 };

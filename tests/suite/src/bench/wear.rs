@@ -34,6 +34,7 @@ pub(super) const SURVIVORS: Workload = Workload {
     rows: &["survivors.alloc", "survivors.free"],
     threads: &[1 << 20],
     sizes: &[256, 1024],
+    has_second_size: true,
     heap_mib: 4096,
     measure: |run| among_survivors(run, 5, 1),
     ..BLOCKS
