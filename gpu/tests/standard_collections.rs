@@ -25,3 +25,22 @@ fn they_live_in_the_heap_and_keep_their_contents_when_it_is_full() -> Result<()>
     );
     cpu.audit()
 }
+
+#[test]
+#[clippy::msrv = "1.100"]
+fn a_vector_shrinks_in_a_full_heap() -> Result<()> {
+    let cpu = CpuHeap::new(1 << 20)?;
+    let mut numbers = Vec::with_capacity_in(1000, cpu.heap());
+    numbers.extend(0..100u32);
+    let others: Vec<_> = std::iter::from_fn(|| cpu.heap().slice(100, 0u32)).collect();
+
+    numbers.shrink_to_fit();
+    assert!(numbers.iter().copied().eq(0..100));
+    numbers.clear();
+    numbers.shrink_to_fit();
+    assert_eq!(cpu.report().live_blocks, others.len() as u64);
+
+    drop((numbers, others));
+    assert_eq!(cpu.report().bad_frees, 0);
+    cpu.audit()
+}

@@ -43,6 +43,24 @@ macro_rules! allocator {
                     _ => sized(unsafe { self.realloc(ptr, new) }, new),
                 }
             }
+
+            // The provided method needs room for a second block, so `shrink_to_fit` would abort in a full heap.
+            #[inline]
+            #[track_caller]
+            unsafe fn shrink(
+                &self,
+                ptr: NonNull<u8>,
+                old: Layout,
+                new: Layout,
+            ) -> Result<NonNull<[u8]>, AllocError> {
+                if new.size() != 0 {
+                    // SAFETY: the caller passes a live block of this heap.
+                    return sized(unsafe { self.realloc(ptr, new) }, new);
+                }
+                // SAFETY: as above, or a layout that has no block.
+                unsafe { self.deallocate(ptr, old) };
+                self.allocate(new)
+            }
         }
 
         #[inline]
