@@ -127,7 +127,9 @@ mod on_gpu {
     }
 
     pub fn a_trap_without_a_heap_says_why(m: &Machine) -> Result<()> {
-        let outcome = launch(m, &DeviceHeap::new(MIB)?, 100_000, global_hoard(1234))?;
+        // compute-sanitizer reports on each thread that traps.
+        let threads = m.repeats(256, 100_000);
+        let outcome = launch(m, &DeviceHeap::new(MIB)?, threads, global_hoard(1234))?;
         assert_says(outcome, &["1234 bytes", "no heap is attached", "crashed"]);
         Ok(())
     }
