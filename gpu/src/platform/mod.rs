@@ -53,7 +53,6 @@ pub enum Order {
 pub enum Purpose {
     Alloc,
     Pages,
-    Comb,
     Refusal,
     Free,
     Arena,

@@ -7,7 +7,7 @@ use super::layout::RUN_ZONE;
 use super::pages::{Run, Wanted};
 use super::records::Descriptor;
 use super::{Class, Core, Shape, policy};
-use crate::platform::{Gathering, Machine, Purpose, afresh, last_lane};
+use crate::platform::{Gathering, Machine, Purpose, last_lane};
 
 /// More lanes than this that want one class do better to share a slab.
 const FEW: u32 = 4;
@@ -53,11 +53,10 @@ impl<M: Machine> Core<M> {
         }
         let run = self.claim_next(shape, survey, Wanted::exactly(pages, align), ceiling);
         if is_run | run.is_empty() {
-            return self.make_run(self.shape(), run);
+            return self.make_run(shape, run);
         }
-        let (shape, slot) = (self.shape(), SizedClass::of_class(Class(afresh(class.0))));
-        self.make_own_slab(shape, slot, run, 1);
-        self.slot_address(shape, slot.size, run.end, 1)
+        self.make_own_slab(shape, SizedClass::of_class(class), run, 1);
+        self.slot_address(shape, class.size(), run.end, 1)
     }
 
     /// A run from wherever its pages are free, or [`FAILED`].
@@ -67,13 +66,7 @@ impl<M: Machine> Core<M> {
         if pages > self.capacity() {
             return FAILED;
         }
-        let mut run = Run::NONE;
-        if align == 1 {
-            run = self.comb(pages);
-        }
-        if run.is_empty() {
-            run = self.obtain(Aim::block(align), pages, pages);
-        }
+        let run = self.obtain(Aim::block(align), pages, pages);
         self.make_run(self.shape(), run)
     }
 

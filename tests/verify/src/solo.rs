@@ -14,8 +14,6 @@ pub struct Solo {
     pub base: u64,
     /// The shard that the thread is in.
     pub home: Cell<u32>,
-    /// How many words have been read.
-    pub reads: Cell<u64>,
     words: RefCell<Vec<u64>>,
     noise: RefCell<fastrand::Rng>,
 }
@@ -29,7 +27,6 @@ impl Solo {
             geometry,
             base,
             home: Cell::new(0),
-            reads: Cell::new(0),
             words,
             noise,
         };
@@ -75,7 +72,6 @@ impl Solo {
 
 impl Words for &Solo {
     fn load(self, word: Word) -> u64 {
-        self.reads.update(|reads| reads + 1);
         self.words.borrow()[word.0 as usize]
     }
 }

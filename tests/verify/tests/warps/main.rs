@@ -1,6 +1,5 @@
 //! The warp-aggregated paths, on the simulator.
 
-mod crowded;
 mod ledger;
 mod whole;
 
