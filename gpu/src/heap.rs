@@ -5,7 +5,6 @@ use crate::raw::{Core, Fit, layout};
 use crate::units;
 use core::alloc::Layout;
 use core::marker::PhantomData;
-use core::num::NonZero;
 use core::ptr::NonNull;
 #[cfg(feature = "debug")]
 use {crate::debug, core::panic::Location};
@@ -77,12 +76,12 @@ impl Heap<'_> {
     /// [`alloc`](Self::alloc) without the debug checks.
     #[inline(always)]
     pub(crate) fn core_alloc(self, size: u64, align: u64) -> Option<NonNull<u8>> {
-        let address = self.core().alloc(size, align).map_or(0, NonZero::get);
-        // rust-cuda takes any pointer that is made from the base to be non-null, and drops the test below.
-        if cfg!(target_feature = "compute_50") && address == 0 {
-            return None;
-        }
-        NonNull::new(self.machine.base().with_addr(address as usize))
+        // The address is tested, not the pointer: rust-cuda takes any made from the base to be non-null.
+        let address = self.core().alloc(size, align)?;
+        // SAFETY: its address is not zero.
+        Some(unsafe {
+            NonNull::new_unchecked(self.machine.base().with_addr(address.get() as usize))
+        })
     }
 
     /// As [`alloc`](Self::alloc), with the layout's bytes set to zero.

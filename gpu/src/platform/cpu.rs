@@ -121,3 +121,9 @@ pub fn last_lane(lanes: u32) -> u32 {
 pub fn afresh(value: u32) -> u32 {
     value
 }
+
+/// `value`. The GPU's version keeps the compiler from taking it apart.
+#[inline(always)]
+pub fn intact(value: u32) -> u32 {
+    value
+}

@@ -53,6 +53,7 @@ pub enum Order {
 pub enum Purpose {
     Alloc,
     Pages,
+    Comb,
     Refusal,
     Free,
     Arena,

@@ -138,13 +138,16 @@ impl Machine for Native {
             ($($offset:literal)*) => {
                 concat!($("st.relaxed.gpu.global.u64 [g+", $offset, "], 0; ",)*)
             };
+            ($($index:literal $offset:literal),*) => {
+                concat!($("setp.gt.s32 p, n, ", $index, "; @p ", store!($offset),)*)
+            };
         }
         global!(self, first, [
             ".reg .s32 n; .reg .pred p; mov.s32 n, {count}; setp.le.s32 p, n, 8; @p bra REST; ",
             "TURN: .pragma \"nounroll\"; ", store!("0" "-8" "-16" "-24" "-32" "-40" "-48" "-56"),
             "sub.u64 g, g, 64; sub.s32 n, n, 8; setp.gt.s32 p, n, 8; @p bra TURN; ",
-            "REST: .pragma \"nounroll\"; ", store!("0"),
-            "sub.u64 g, g, 8; sub.s32 n, n, 1; setp.gt.s32 p, n, 0; @p bra REST;"
+            "REST: ", store!("0"), store!(1 "-8", 2 "-16", 3 "-24"), "@!p bra END; ",
+            store!(4 "-32", 5 "-40", 6 "-48", 7 "-56"), "END:"
         ], count = in(reg32) count);
     }
 
@@ -293,6 +296,7 @@ impl Machine for Native {
         match purpose {
             Purpose::Alloc => active!("alloc"),
             Purpose::Pages => active!("pages"),
+            Purpose::Comb => active!("comb"),
             Purpose::Refusal => active!("refusal"),
             Purpose::Free => active!("free"),
             Purpose::Arena => active!("arena"),
@@ -370,4 +374,13 @@ pub fn afresh(value: u32) -> u32 {
         "{{ .reg .pred p; activemask.b32 {0}; setp.ne.u32 p, {0}, 0; selp.b32 {0}, {1}, 0, p; }}",
         reg32 value
     )
+}
+
+/// `value`, which the compiler may share between its uses but cannot take apart. It would otherwise
+/// fold each use's constants into it, and so compute it anew for each.
+#[inline(always)]
+pub fn intact(mut value: u32) -> u32 {
+    // SAFETY: no instruction.
+    unsafe { asm!("// {0}", inout(reg32) value, options(pure, nomem, nostack)) };
+    value
 }

@@ -3,8 +3,7 @@
 use super::layout::{Bin, RUN_ZONE};
 use super::pages::{Run, Wanted};
 use super::records::{Cursor, Memo, Usage};
-use super::zones::below;
-use super::{Class, Core, layout, policy};
+use super::{Class, Core, layout};
 use crate::platform::{Machine, Order, Word, afresh, rolled};
 
 /// A search passes over the top of the page map, then all of it, and only then empties the cursors.
@@ -50,9 +49,7 @@ impl<M: Machine> Core<M> {
         if self.known_full(least) {
             return Run::NONE;
         }
-        // Long runs go to the lowest gap, to keep the rest whole. Short ones come in crowds, which start
-        // apart, and so do middling ones once little is left to keep whole.
-        let (mut run, mut hopeful, mut spreads) = (Run::NONE, true, least <= 8);
+        let (mut run, mut hopeful) = (Run::NONE, true);
         if aim != Aim::LOOK {
             let zone = if aim.is_block() {
                 RUN_ZONE
@@ -64,15 +61,12 @@ impl<M: Machine> Core<M> {
             // between theirs would leave gaps.
             hopeful =
                 !aim.is_block() || survey.used(self.shape()) <= survey.origin.capacity() - least;
-            let is_crowded =
-                !policy::is_worth_probing(survey.used(self.shape()), survey.origin.capacity());
-            spreads |= aim.is_block() & is_crowded & (least <= 64);
-            if hopeful {
+            if hopeful && !self.load(self.survey(0)).is_crowded() {
                 run = self.claim_nearby(survey, aim.wanting(least, most));
             }
         }
         if run.is_empty() {
-            run = self.search(aim, least, most, hopeful, spreads);
+            run = self.search(aim, least, most, hopeful);
         }
         let aim = Aim(afresh(aim.0));
         if aim != Aim::LOOK && !run.is_empty() {
@@ -137,26 +131,24 @@ impl<M: Machine> Core<M> {
     }
 
     /// Searches the whole page map, taking back what cursors hold if need be, or at once if it is
-    /// not `hopeful`. One that `spreads` starts at random.
+    /// not `hopeful`.
     #[inline(always)]
-    fn search(self, aim: Aim, least: u32, most: u32, hopeful: bool, spreads: bool) -> Run {
-        let mut from = if spreads {
-            below(self.0.noise(), self.capacity()) & !63
-        } else {
-            0
-        };
+    fn search(self, aim: Aim, least: u32, most: u32, hopeful: bool) -> Run {
+        // Long runs go to the lowest gap, to keep the rest whole.
+        let mut from = if least <= 8 { self.likely_gap() } else { 0 };
         let (mut pass, mut generation) = (u32::from(from == 0), 0);
         if !hopeful {
             (from, pass) = (self.capacity(), FIRST_SWEEP - 1);
         }
         loop {
             let within = Run {
-                first: self.past_full_groups(from, pass >= FIRST_SWEEP),
+                first: self.past_full_groups(from, 1, u32::MAX, pass >= FIRST_SWEEP),
                 end: self.capacity(),
             };
             let run = self.find(within, aim.wanting(least, most), pass >= FIRST_SWEEP);
             if !run.is_empty() {
                 if Aim(afresh(aim.0)) == Aim::LOOK || self.claim(self.shape(), run) {
+                    self.note_gap(run.first);
                     return run;
                 }
                 // Moving on past a lost race keeps the time bounded.

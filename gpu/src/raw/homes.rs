@@ -49,6 +49,11 @@ impl<M: Machine> Core<M> {
         let (zone, mut tries) = (shard / IN_ZONE, 0);
         let group = zone * (STRIPE / 64) + shard % IN_ZONE;
         let mut taken = self.0.load(shape.page_map(group)) as u32;
+        if taken == u32::MAX {
+            return Run::NONE;
+        }
+        // Charged while it queues, the page is held for one wait less.
+        let usage = self.take_ticket(zone, 0, 1);
         while (taken != u32::MAX) & (tries < TRIES) {
             let mut free = !taken;
             if taken.count_ones() < QUIET && self.0.noise() & 1 == 1 {
@@ -60,11 +65,12 @@ impl<M: Machine> Core<M> {
                 .0
                 .update(shape.page_map(group), Op::Or, 1 << index, Order::Acquire);
             if before >> index & 1 == 0 {
-                self.charge(zone, 1);
+                self.note_peak(zone, usage.pages().wrapping_add(1));
                 return Run::new(group * 64 + index, 1);
             }
             (taken, tries) = (before as u32, rolled(tries) + 1);
         }
+        self.refund(zone, 1);
         Run::NONE
     }
 }

@@ -7,7 +7,7 @@ use super::layout::RUN_ZONE;
 use super::pages::{Run, Wanted};
 use super::records::Descriptor;
 use super::{Class, Core, Shape, policy};
-use crate::platform::{Gathering, Machine, Purpose, last_lane};
+use crate::platform::{Gathering, Machine, Purpose, afresh, last_lane};
 
 /// More lanes than this that want one class do better to share a slab.
 const FEW: u32 = 4;
@@ -53,10 +53,11 @@ impl<M: Machine> Core<M> {
         }
         let run = self.claim_next(shape, survey, Wanted::exactly(pages, align), ceiling);
         if is_run | run.is_empty() {
-            return self.make_run(shape, run);
+            return self.make_run(self.shape(), run);
         }
-        self.make_own_slab(shape, SizedClass::of_class(class), run, 1);
-        self.slot_address(shape, class.size(), run.end, 1)
+        let (shape, slot) = (self.shape(), SizedClass::of_class(Class(afresh(class.0))));
+        self.make_own_slab(shape, slot, run, 1);
+        self.slot_address(shape, slot.size, run.end, 1)
     }
 
     /// A run from wherever its pages are free, or [`FAILED`].
@@ -66,7 +67,13 @@ impl<M: Machine> Core<M> {
         if pages > self.capacity() {
             return FAILED;
         }
-        let run = self.obtain(Aim::block(align), pages, pages);
+        let mut run = Run::NONE;
+        if align == 1 {
+            run = self.comb(pages);
+        }
+        if run.is_empty() {
+            run = self.obtain(Aim::block(align), pages, pages);
+        }
         self.make_run(self.shape(), run)
     }
 

@@ -4,7 +4,7 @@
 //! for every 64 pages. Growing a heap appends groups, and moves nothing.
 
 use super::{Class, Shape};
-use crate::platform::{Word, afresh, bits};
+use crate::platform::{Word, afresh, bits, intact};
 use static_assertions::const_assert_eq;
 
 /// Changes whenever a word moves or changes its meaning, since saved heaps hold this layout.
@@ -30,6 +30,8 @@ pub const BAD_FREES: Word = Word(LINE + 1);
 pub const LAST_BAD_FREE: Word = Word(LINE + 2);
 /// Always zero: the descriptor of every page that does not exist.
 pub const NOTHING: Word = Word(LINE + 3);
+/// The page at which a search last found a gap. It is a hint, so any value will do.
+pub const LAST_GAP: Word = Word(LINE + 4);
 
 /// Failures are counted in this many places, so that failing threads do not queue on one word.
 pub const FAILURE_STRIPES: u32 = 8;
@@ -132,6 +134,12 @@ impl Bin {
         Self(self.0 ^ (((bits::scramble(turn) | 1) & (shape.shards() - 1)) * ROW))
     }
 
+    /// The same class in the shard that this one shares with 15 others while pages are scarce.
+    #[inline(always)]
+    pub fn joint(self, shape: Shape) -> Self {
+        Self(self.0 & ((shape.shards().div_ceil(16) * ROW) - 1))
+    }
+
     #[inline(always)]
     pub fn cursor(self) -> Word {
         Word(FIXED_WORDS - 1 + self.0)
@@ -174,18 +182,18 @@ impl Shape {
     /// The words of a group before its slots' bits.
     #[inline(always)]
     fn group_front(self) -> u32 {
-        GROUP_HEAD + 128 + 1 + self.classes()
+        intact(GROUP_HEAD + 128 + 1 + self.classes())
     }
 
     #[inline(always)]
     fn first_group(self) -> u32 {
-        FIXED_WORDS + (ROW << self.shard_shift())
+        FIXED_WORDS + intact(ROW << self.shard_shift())
     }
 
     /// The words from one group to the next.
     #[inline(always)]
     pub fn group_words(self) -> u32 {
-        self.group_front() + (64 << self.slot_words_shift())
+        intact(self.group_front() + (64 << self.slot_words_shift()))
     }
 
     /// One bit for each page of `group`, set while the page is taken. The group starts here.

@@ -1,9 +1,10 @@
 //! From an address to the slot or run that starts there.
 
+use super::geometry::MAX_PAGES;
 use super::pages::Run;
 use super::records::{Cursor, Descriptor};
 use super::{Core, MAX_BYTES, layout};
-use crate::platform::{Machine, exact_quotient};
+use crate::platform::{Machine, Word, exact_quotient, intact};
 
 /// What lies at an address, going by its page's descriptor.
 #[derive(Clone, Copy, Debug)]
@@ -54,15 +55,12 @@ impl<M: Machine> Core<M> {
     #[inline(always)]
     pub(super) fn descriptor_at(self, address: u64) -> Descriptor {
         let (shape, page) = (self.steady_shape(), self.page_at(address));
-        let mut pages = shape.sure_pages();
-        if page >= pages {
-            pages = self.capacity();
+        // Worked out before the test, which then needs no branch.
+        let mut word = Word(intact(shape.descriptor(page.min(MAX_PAGES)).0));
+        if page >= shape.sure_pages() && page >= self.capacity() {
+            word = layout::NOTHING;
         }
-        Descriptor(self.0.load(if page < pages {
-            shape.descriptor(page)
-        } else {
-            layout::NOTHING
-        }))
+        Descriptor(self.0.load(word))
     }
 
     /// The cursor that may still offer some slots of a slab.

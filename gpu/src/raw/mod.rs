@@ -7,8 +7,8 @@
 //! 2. `pages`, `zones`, `homes`: runs of pages, and where to look for them.
 //! 3. `listing`, `slabs`, `trim`, `recycle`, `locate`: slots, and finding them again.
 //! 4. `exhaustion`, `policy`, `steps`, `supply`, `own_slab`, `warp_slab`: where the next slots come from.
-//! 5. `party`, `prospect`, `glean`, `rounds`, `whole_warp`, `slow_path`, `large`, `alloc`, `wind_up`,
-//!    `whole_free`, `free`, `faults`: what a warp does.
+//! 5. `party`, `prospect`, `glean`, `rounds`, `whole_warp`, `slow_path`, `comb`, `large`, `alloc`,
+//!    `wind_up`, `whole_free`, `free`, `faults`: what a warp does.
 //! 6. `census`, `audit`: reading a heap that is at rest.
 //!
 //! Searches return an empty range rather than `None`. The assembler takes the unset payload of a
@@ -18,6 +18,7 @@ mod alloc;
 mod audit;
 mod census;
 mod class;
+mod comb;
 mod exhaustion;
 mod faults;
 mod free;

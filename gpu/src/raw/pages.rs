@@ -165,18 +165,27 @@ impl<M: Machine> Core<M> {
             .post(layout::zone_generation(shape.zone_of(page)), Op::Add, 1);
     }
 
-    /// The first page from `page` on that is not in a full group.
+    /// Moves `page` on by `stride` groups while the last of those is full, at most `looks` times.
     #[inline(always)]
-    pub(super) fn past_full_groups(self, page: u32, conclusive: bool) -> u32 {
-        if page >= self.capacity() {
+    pub(super) fn past_full_groups(
+        self,
+        page: u32,
+        stride: u32,
+        looks: u32,
+        conclusive: bool,
+    ) -> u32 {
+        let group = page / 64;
+        let groups = self.capacity().div_ceil(64).saturating_sub(group);
+        let count = groups.checked_div(stride).unwrap_or(0).min(looks);
+        if count == 0 {
             return page;
         }
-        let groups = Stretch {
-            first: self.shape().page_map(page / 64),
-            stride: self.shape().group_words(),
-            count: self.capacity().div_ceil(64) - page / 64,
+        let words = Stretch {
+            first: self.shape().page_map(group + stride - 1),
+            stride: self.shape().group_words() * stride,
+            count,
         };
-        page.max((page / 64 + self.0.leading(groups, true, conclusive).0) * 64)
+        page.max((group + self.0.leading(words, true, conclusive).0 * stride) * 64)
     }
 
     /// The first free run inside `within` that is long enough, if any.

@@ -18,6 +18,8 @@ const TIGHT_TAIL_FRACTION: u32 = 8;
 const WIDE_PAGES: u32 = 60;
 /// Below this a heap has few blocks of each class, so their numbers swing widely and need more room.
 const SMALL_HEAP_PAGES: u32 = 4096;
+/// The most lanes of a small group.
+const SMALL_GROUP: u32 = 8;
 /// The most pages of a ticket that is taken in haste.
 const HASTY_PAGES: u32 = 8;
 /// A group's own slab is snug if it leaves at most 1/this of its pages unused.
@@ -51,6 +53,19 @@ impl Load {
     pub fn is_tight(self) -> bool {
         let small = self.capacity < SMALL_HEAP_PAGES;
         self.free() < self.capacity / if small { 2 } else { 4 }
+    }
+
+    /// Whether places picked at random are unlikely to be free.
+    #[inline(always)]
+    pub fn is_crowded(self) -> bool {
+        self.free() <= self.capacity / 16
+    }
+
+    /// Whether a group of `count` should share a cursor with other shards. Small groups come in many
+    /// classes, and a page for each cursor of each may be more than is free.
+    #[inline(always)]
+    pub fn prefers_joining(self, shape: Shape, count: u32) -> bool {
+        (count <= SMALL_GROUP) & (self.free() < shape.classes() << shape.shard_shift())
     }
 
     /// Whether a group may take a slab of its own for `bytes`.
@@ -111,12 +126,6 @@ pub struct Daring {
 #[inline(always)]
 pub fn modest_pages(shape: Shape, load: Load) -> u32 {
     load.free() >> (SPECULATION_SHIFT + shape.shard_shift())
-}
-
-/// Whether places picked at random are likely to be free.
-#[inline(always)]
-pub fn is_worth_probing(used: u32, capacity: u32) -> bool {
-    used < capacity - capacity / 16
 }
 
 /// Cursors may speculate boldly while slabs take at most this many pages. One live block may pin such a

@@ -23,7 +23,7 @@ impl<M: Machine> Core<M> {
     #[inline(always)]
     pub(super) fn take_steps(
         self,
-        bin: Bin,
+        mut bin: Bin,
         lanes: u32,
         mut peers: u32,
         mut outcome: Outcome,
@@ -37,6 +37,8 @@ impl<M: Machine> Core<M> {
                 let back = slots.back - bits::nth(slots.mask, rank);
                 address = self.slot_address(self.shape(), bin.class().size(), slots.end, back);
                 step = Step::Done;
+            } else if step == Step::Join {
+                (bin, step) = (bin.joint(self.shape()), Step::Draw);
             } else if step.seeks_freed_slots() && found != 0 {
                 // Where freed slots are scattered, smaller groups find them side by side.
                 let width = if found < FEW { 1 } else { 1 << found.ilog2() };

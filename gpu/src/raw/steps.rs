@@ -29,6 +29,8 @@ pub enum Step {
     /// See whether pages are to be had. Taking them is left to the cursor's one refill, or a crowd
     /// would take a slab for each lane.
     Scout,
+    /// Draw from the cursor that the group's shard shares with others while pages are scarce.
+    Join,
     /// Draw from the cursor once its refill is over.
     Wait,
     /// The lane has its slot.
@@ -49,8 +51,9 @@ impl Step {
             4 => Self::Refill,
             5 => Self::Restock,
             6 => Self::Scout,
-            7 => Self::Wait,
-            8 => Self::Done,
+            7 => Self::Join,
+            8 => Self::Wait,
+            9 => Self::Done,
             _ => Self::Fail,
         }
     }

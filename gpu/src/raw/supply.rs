@@ -2,10 +2,10 @@
 
 use super::Core;
 use super::exhaustion::Aim;
-use super::layout::{self, Bin, RUN_ZONE};
+use super::layout::Bin;
 use super::pages::{Run, Wanted};
 use super::policy::{self, Demand, Load};
-use super::records::{Cursor, Slots, Usage};
+use super::records::{Cursor, Slots};
 use super::steps::{Group, Outcome, Step};
 use super::zones::Survey;
 use crate::platform::{Machine, Op, Order, Word, afresh};
@@ -41,13 +41,14 @@ impl<M: Machine> Core<M> {
         let mut pages = 0;
         if step != Step::Scout {
             let first_try = step == Step::Refill;
-            let listed = if first_try {
-                self.sample_listing(group.bin.class())
-            } else {
-                // A search for pages takes far longer than a look at every summary word.
-                self.load(self.survey(0)).is_tight() && self.any_listed(group.bin.class())
-            };
-            let survey = self.survey(self.any_zone());
+            // A search for pages takes far longer than a look at every summary word.
+            let mut listed = !first_try
+                && self.load(self.survey(0)).is_tight()
+                && self.any_listed(group.bin.class());
+            // Loads do not pass a reading of the clock, so it comes first and they travel together.
+            let zone = self.any_zone();
+            listed |= first_try & self.sample_listing(group.bin.class());
+            let survey = self.survey(zone);
             let (cursor, load) = (Cursor(self.0.load(group.bin.cursor())), self.load(survey));
             // A cursor is reopened when freed slots have become hard to find.
             let insists = !cursor.is(Cursor::REOPENED) | first_try & load.is_tight();
@@ -57,6 +58,9 @@ impl<M: Machine> Core<M> {
                 } else {
                     self.close(group.bin, Cursor::RECYCLING, Step::Recycle)
                 };
+            }
+            if self.should_join(group, load) {
+                return self.close(group.bin, Cursor::STARVED, Step::Join);
             }
             let demand = Demand {
                 class: group.bin.class(),
@@ -99,10 +103,19 @@ impl<M: Machine> Core<M> {
         let run = self.obtain(aim, least, most);
         match (step, run.is_empty()) {
             (Step::Scout, true) => Outcome::nothing(Step::Scavenge),
+            (Step::Scout, false) if self.should_join(group, self.load(self.survey(0))) => {
+                Outcome::nothing(Step::Join)
+            }
             (Step::Scout, false) => Outcome::nothing(self.reopen(group.bin)),
             (_, true) => self.close(group.bin, Cursor::STARVED, Step::Scavenge),
             (_, false) => self.stocked(group, run),
         }
+    }
+
+    #[inline(always)]
+    fn should_join(self, group: Group, load: Load) -> bool {
+        let shape = self.shape();
+        load.prefers_joining(shape, group.count) & (group.bin.joint(shape) != group.bin)
     }
 
     /// Claims and charges pages near those of a ticket that has failed, unless the heap is filling up.
@@ -123,16 +136,6 @@ impl<M: Machine> Core<M> {
             self.charge(self.shape().zone_of(run.first), run.pages());
         }
         run
-    }
-
-    /// The heap's load, going by a survey of one zone of slabs.
-    #[inline(always)]
-    fn load(self, survey: Survey) -> Load {
-        Load {
-            slabs: survey.used(self.shape()),
-            runs: Usage(self.0.load(layout::zone_usage(RUN_ZONE))).pages(),
-            capacity: survey.origin.capacity(),
-        }
     }
 
     /// A run of up to `pages` that holds one of the group's slots at least.

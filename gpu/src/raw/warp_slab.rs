@@ -14,7 +14,7 @@ impl<M: Machine> Core<M> {
     /// Makes a slab of 32 slots, and returns its end, or else 0 or [`CROWDED`].
     #[inline(always)]
     pub(super) fn make_warp_slab(self, slot: SizedClass) -> u32 {
-        let (shape, bytes) = (self.shape(), 32 * slot.size);
+        let (shape, bytes) = (self.steady_shape(), 32 * slot.size);
         if shape.suits_homes(bytes) {
             let end = self.make_at_home(slot.class, slot.size);
             if (end != 0) | !policy::may_take_own_slab(shape, bytes) {
@@ -77,12 +77,12 @@ impl<M: Machine> Core<M> {
         };
         if taken != 0 {
             let (run, _) = ticket.plain_run(shape, pages);
+            self.refund(zone, pages);
             self.roll_back(run, run.first, taken);
+            return refusal;
         }
         let mut run = Run::NONE;
-        if (taken != 0) | !load.allows_own_slab(shape, bytes)
-            || is_hasty && self.should_recycle(class, load)
-        {
+        if !load.allows_own_slab(shape, bytes) || is_hasty && self.should_recycle(class, load) {
             self.refund(zone, pages);
         } else {
             run = self.redeem_hasty(shape, ticket, pages);

@@ -21,7 +21,7 @@ impl<M: Machine> Core<M> {
             }
             // Extends the leader's claim to its lanes, and puts the slab before their frees.
             party.warp.sync();
-            let (shape, back) = (self.shape(), party.count - party.rank);
+            let back = party.count - party.rank;
             let old = match self.0.shuffle(ALL_LANES, end, party.leader) {
                 0 => Cursor::UNDRAWN,
                 // What is left is freed slots and holes, for which a starved cursor has it look.

@@ -17,8 +17,6 @@ impl Duty {
     pub const RUN: Self = Self(u32::MAX - 1);
     /// It has yet to free its first slots, though it has released them.
     const PUT_OFF: Self = Self(u32::MAX - 2);
-    /// It has cleared the pages of its warp's own slab, and the warp has yet to say so.
-    pub const REFUND: Self = Self(u32::MAX - 3);
 
     /// To end the slab at `page`, all of whose slots are freed.
     #[inline(always)]
@@ -28,7 +26,7 @@ impl Duty {
 
     #[inline(always)]
     fn ends_slab(self) -> bool {
-        self.0 < Self::REFUND.0
+        self.0 < Self::PUT_OFF.0
     }
 }
 

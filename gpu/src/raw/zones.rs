@@ -16,6 +16,8 @@ use crate::platform::{Machine, Op, Order};
 pub const STRIPE: u32 = 1024;
 /// How many places to try at random after a ticket has failed.
 const PROBES: u32 = 8;
+/// How many groups of pages in a row must be full for gaps to count as rare.
+const NEAR: u32 = 16;
 
 /// A number below `bound`, or 0.
 #[inline(always)]
@@ -135,11 +137,20 @@ impl<M: Machine> Core<M> {
         Origin(self.0.load(layout::zone_origin(zone)))
     }
 
+    /// The heap's load, going by a survey of one zone of slabs.
+    #[inline(always)]
+    pub(super) fn load(self, survey: Survey) -> Load {
+        Load {
+            slabs: survey.used(self.shape()),
+            runs: Usage(self.0.load(layout::zone_usage(RUN_ZONE))).pages(),
+            capacity: survey.origin.capacity(),
+        }
+    }
+
     /// Counts a run that was claimed without a ticket.
     #[inline(always)]
     pub(super) fn charge(self, zone: u32, pages: u32) {
-        let word = layout::zone_usage(zone);
-        let before = Usage(self.0.update(word, Op::Add, pages.into(), Order::Relaxed));
+        let before = self.take_ticket(zone, 0, pages);
         self.note_peak(zone, before.pages().wrapping_add(pages));
     }
 
@@ -169,7 +180,7 @@ impl<M: Machine> Core<M> {
 
     /// Takes a ticket for `pages`, and charges `charged` of them.
     #[inline(always)]
-    fn take_ticket(self, zone: u32, pages: u32, charged: u32) -> Usage {
+    pub(super) fn take_ticket(self, zone: u32, pages: u32, charged: u32) -> Usage {
         let (word, amount) = (
             layout::zone_usage(zone),
             Usage::ticket(pages) + u64::from(charged),
@@ -294,15 +305,28 @@ impl<M: Machine> Core<M> {
         }
     }
 
+    /// Where to start a search of the page map. Searches come in crowds, which start apart if gaps are
+    /// common. Otherwise each would read most of the map, so they go on from the last gap.
+    #[inline(always)]
+    pub(super) fn likely_gap(self) -> u32 {
+        let from = below(self.0.noise(), self.capacity()) & !63;
+        match self.past_full_groups(from, 1, NEAR, false) {
+            open if open < self.capacity().min(from + 64 * NEAR) => open,
+            _ => (self.0.load(layout::LAST_GAP) as u32).min(self.capacity()) & !63,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn note_gap(self, page: u32) {
+        self.0.store(layout::LAST_GAP, page.into());
+    }
+
     /// Tries a few places: in turn among the zone's older pages, and in a widening band beyond them.
     #[inline(always)]
     pub(super) fn claim_nearby(self, survey: Survey, wanted: Wanted) -> Run {
         let capacity = survey.origin.capacity();
         let used = survey.usage.pages().min(capacity);
         let mut probe = 0;
-        if !policy::is_worth_probing(survey.used(self.shape()), capacity) {
-            return Run::NONE;
-        }
         while probe < PROBES {
             let noise = self.0.noise();
             let band = (used / 8 + wanted.most) << (probe / 2);

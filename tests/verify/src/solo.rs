@@ -14,6 +14,8 @@ pub struct Solo {
     pub base: u64,
     /// The shard that the thread is in.
     pub home: Cell<u32>,
+    /// How many words have been read.
+    pub reads: Cell<u64>,
     words: RefCell<Vec<u64>>,
     noise: RefCell<fastrand::Rng>,
 }
@@ -27,6 +29,7 @@ impl Solo {
             geometry,
             base,
             home: Cell::new(0),
+            reads: Cell::new(0),
             words,
             noise,
         };
@@ -72,6 +75,7 @@ impl Solo {
 
 impl Words for &Solo {
     fn load(self, word: Word) -> u64 {
+        self.reads.update(|reads| reads + 1);
         self.words.borrow()[word.0 as usize]
     }
 }

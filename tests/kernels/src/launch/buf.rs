@@ -41,6 +41,22 @@ impl<T: Pod> Deref for View<'_, T> {
 #[repr(transparent)]
 pub struct Buf<'a, T>(View<'a, T>);
 
+/// Ends the kernel unless `index` is below `len`. A branch to a panic would do, but where Rust 1.100 puts
+/// that last, the assembler adds two instructions to each of the kernel's memory accesses.
+#[inline(always)]
+fn check_bounds(index: usize, len: usize) {
+    #[cfg(not(target_os = "cuda"))]
+    assert!(index < len);
+    #[cfg(target_os = "cuda")]
+    // SAFETY: it touches only registers. Later accesses stay behind it, as it may touch memory.
+    unsafe {
+        core::arch::asm!(
+            "{{ .reg .pred p; setp.ge.u64 p, {0}, {1}; @p trap; }}",
+            in(reg64) index, in(reg64) len, options(nostack),
+        );
+    }
+}
+
 impl<T: Pod> Buf<'_, T> {
     /// # Safety
     /// Where the array is used, `address` must be that of `len` values that only it accesses.
@@ -63,7 +79,7 @@ impl<T: Pod> Buf<'_, T> {
     /// The address of a value.
     #[inline]
     pub fn at(self, index: usize) -> *mut T {
-        assert!(index < self.len());
+        check_bounds(index, self.len());
         (self.0.address as *mut T).wrapping_add(index)
     }
 

@@ -1,5 +1,6 @@
 //! The warp-aggregated paths, on the simulator.
 
+mod crowded;
 mod ledger;
 mod whole;
 

@@ -1,0 +1,94 @@
+//! Heaps whose few free pages are scattered.
+
+use crate::ledger::Ledger;
+use std::rc::Rc;
+use warpheap::raw::layout::Bin;
+use warpheap::raw::{Class, Geometry, Shape, Words};
+use warpheap_verify::solo::Solo;
+use warpheap_verify::{each_seed, effort};
+
+const PAGE: u64 = 1024;
+
+/// A heap that is full of runs of `pages`, but for `holes` of them, freed at random.
+fn with_holes(shard_shift: u32, pages: u32, holes: usize, warps: usize, seed: u64) -> Rc<Ledger> {
+    let capacity = pages * holes as u32 * 17;
+    let geometry = Geometry {
+        shape: Shape::new(PAGE.ilog2(), shard_shift, capacity),
+        pages: capacity,
+    };
+    let ledger = Ledger::of(vec![Solo::new(geometry, 1 << 40, seed)], warps, seed);
+    ledger.launch(move |ledger, lane| {
+        if lane.thread == 0 {
+            ledger.fill(lane, u64::from(pages) * PAGE);
+        }
+    });
+    fastrand::Rng::with_seed(seed).shuffle(&mut ledger.shared.borrow_mut());
+    ledger.launch(move |ledger, lane| {
+        for _ in 0..if lane.thread == 0 { holes } else { 0 } {
+            ledger.free(lane, ledger.take_over(lane).unwrap());
+        }
+    });
+    ledger
+}
+
+#[test]
+fn lanes_that_comb_together_lose_no_hole() {
+    each_seed(effort(9, 300), |seed| {
+        let (pages, holes) = [(9, 40), (35, 12), (150, 3)][seed as usize % 3];
+        let ledger = with_holes(0, pages, holes, 2, seed);
+        let (size, before) = (u64::from(pages) * PAGE, ledger.shared.borrow().len());
+        ledger.launch(move |ledger, lane| {
+            // Some lanes want less, but more than half a hole.
+            let less = if lane.thread % 5 == 0 { PAGE } else { 0 };
+            if let Some(block) = ledger.alloc(lane, size - less, 16) {
+                ledger.share(lane, block);
+            }
+        });
+        // A search that starts inside two holes side by side may leave room for only one block.
+        let served = ledger.shared.borrow().len() - before;
+        assert!(
+            (holes * 2 / 3..=holes).contains(&served),
+            "{served} of {holes}"
+        );
+        ledger.finish();
+    });
+}
+
+#[test]
+fn small_groups_share_cursors_while_pages_are_scarce() {
+    each_seed(effort(4, 200), |seed| {
+        let ledger = with_holes(4, 8, 6, 4, seed);
+        ledger.launch(|ledger, lane| {
+            let size = 16 + 16 * (lane.thread as u64 % 8);
+            ledger.share(lane, ledger.alloc(lane, size, 16).expect("pages are free"));
+        });
+        let heap = &ledger.gpu.heaps[0];
+        for (shard, class) in (1..16).flat_map(|shard| (1..=8).map(move |class| (shard, class))) {
+            let cursor = heap.load(Bin::new(shard, Class(class)).cursor());
+            // The low half is where its slab ends, or negative if it is closed.
+            assert!(
+                cursor as i32 <= 0,
+                "shard {shard} took pages for class {class}"
+            );
+        }
+        ledger.finish();
+    });
+}
+
+#[test]
+fn searches_go_on_from_the_last_gap() {
+    const BLOCKS: u64 = 50;
+    each_seed(effort(4, 100), |seed| {
+        let heap = Solo::of(4 << 30, seed);
+        let (page, groups) = (heap.geometry.shape.offset(1), heap.geometry.pages / 64);
+        let runs: Vec<_> = std::iter::from_fn(|| heap.alloc(10 * page, 16)).collect();
+        let first = fastrand::Rng::with_seed(seed).usize(..runs.len() - 128);
+        runs[first..][..128].iter().for_each(|&run| heap.free(run));
+
+        let size = [page, 10 * page][seed as usize % 2];
+        heap.reads.set(0);
+        assert!((0..BLOCKS).all(|_| heap.alloc(size, 16).is_some()));
+        let each = heap.reads.get() / BLOCKS;
+        assert!(each < u64::from(groups) / 6, "{each} reads for each block");
+    });
+}
