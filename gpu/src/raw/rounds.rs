@@ -105,7 +105,7 @@ impl<M: Machine> Core<M> {
                     count,
                 )
             } else {
-                self.seek_pages(group, step)
+                self.seek_pages(group, step, true)
             };
             // It has not changed, but now takes no registers during the step.
             *address = FAILED;
