@@ -135,6 +135,13 @@ impl<M: Machine> Core<M> {
         outcome
     }
 
+    /// Whether a starved group's joint cursor has slots, or soon will. That spares it two long searches.
+    #[inline(always)]
+    pub(super) fn can_join_now(self, group: Group) -> bool {
+        let joint = Cursor(self.0.load(group.bin.joint(self.shape()).cursor()));
+        self.should_join(group, self.load(self.survey(0))) & !joint.is_idle()
+    }
+
     #[inline(always)]
     fn should_join(self, group: Group, load: Load) -> bool {
         let shape = self.shape();
