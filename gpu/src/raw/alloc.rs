@@ -57,18 +57,15 @@ impl<M: Machine> Core<M> {
         self.record_failure(size, bytes, self.lead_count(peers));
     }
 
-    /// The bin of `class` in this thread's shard, for a group of `count`.
+    /// The bin of `class` in this thread's shard.
     #[inline(always)]
-    pub(super) fn own_bin(self, shape: Shape, class: Class, count: u32) -> Bin {
-        Bin::new(
-            self.0.home() & ((1 << shape.shard_shift_for(count)) - 1),
-            class,
-        )
+    pub(super) fn own_bin(self, shape: Shape, class: Class) -> Bin {
+        Bin::new(self.0.home() & (shape.shards() - 1), class)
     }
 
     #[inline(always)]
     fn alloc_in_groups(self, slot: SizedClass, lanes: u32) -> u64 {
-        let (machine, bin) = (self.0, self.own_bin(self.steady_shape(), slot.class, 1));
+        let (machine, bin) = (self.0, self.own_bin(self.steady_shape(), slot.class));
         let (peers, drawn) = match Gathering::alone(machine, lanes) {
             Some(alone) => (lanes, self.draw_first(alone, lanes, bin, slot.size)),
             None => {

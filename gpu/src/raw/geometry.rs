@@ -13,7 +13,6 @@ pub const MAX_PAGES: u32 = (1 << 25) - 1;
 
 const MIN_PAGE_SHIFT: u32 = 10;
 const MAX_SHARD_SHIFT: u32 = 7;
-const GROUP_SHARD_SHIFT: u32 = 5;
 
 /// What a heap keeps for life, packed into the low bits of its base address so that no call has to
 /// load it: the page size, the number of shards, and a number of pages that it has at least.
@@ -51,18 +50,6 @@ impl Shape {
     #[inline(always)]
     pub fn shards(self) -> u32 {
         1 << self.shard_shift()
-    }
-
-    /// The logarithm of how many of those serve groups of `count` lanes. Groups smaller than a warp
-    /// come in many classes and draw slowly, so they share fewer and larger slabs.
-    #[inline(always)]
-    pub fn shard_shift_for(self, count: u32) -> u32 {
-        let most = if count == 32 {
-            MAX_SHARD_SHIFT
-        } else {
-            GROUP_SHARD_SHIFT
-        };
-        self.shard_shift().min(most)
     }
 
     #[inline(always)]

@@ -128,10 +128,10 @@ impl Bin {
         Self(afresh(self.0)).steady_class()
     }
 
-    /// The same class in one of 2^`shard_shift` shards, picked by `turn`, so that the groups in a queue spread out.
+    /// The same class in a shard that follows from `turn`, so that the groups in a queue spread out.
     #[inline(always)]
-    pub fn elsewhere(self, shard_shift: u32, turn: u32) -> Self {
-        Self(self.0 ^ (((bits::scramble(turn) | 1) & ((1 << shard_shift) - 1)) * ROW))
+    pub fn elsewhere(self, shape: Shape, turn: u32) -> Self {
+        Self(self.0 ^ (((bits::scramble(turn) | 1) & (shape.shards() - 1)) * ROW))
     }
 
     /// The same class in the shard that this one shares with 15 others while pages are scarce.

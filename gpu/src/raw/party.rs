@@ -160,8 +160,7 @@ impl<M: Machine> Core<M> {
                 return (bin, drawn);
             }
             if wants {
-                let shard_shift = shape.shard_shift_for(if party.is_whole { 32 } else { 1 });
-                bin = bin.elsewhere(shard_shift, drawn.old.overdrawn() + borrows);
+                bin = bin.elsewhere(shape, drawn.old.overdrawn() + borrows);
                 borrows -= 1;
             }
             drawn = self.draw_together(party, Bin(rolled(bin.0)), wants, drawn.old);

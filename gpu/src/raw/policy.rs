@@ -97,7 +97,7 @@ impl Load {
             // A warp's 32 lanes share half of what is spare, whatever classes they want.
             let spare = bold_ceiling(self.capacity) - self.slabs;
             Daring {
-                pages: (spare / 64 * demand.count) >> shape.shard_shift_for(demand.count),
+                pages: (spare / 64 * demand.count) >> shape.shard_shift(),
                 ceiling: bold_ceiling(self.capacity),
             }
         } else {
@@ -240,19 +240,14 @@ pub fn cursor_slab_pages(shape: Shape, demand: Demand, load: Load, daring: u32) 
                 .min(limit << shape.page_shift()),
         )
     };
-    // A cursor that stands for several shards takes as much as they all would.
-    let sharing = shape.shard_shift() - shape.shard_shift_for(demand.count);
-    let (budget, lanes) = (
-        (modest_pages(shape, load) << sharing) + daring,
-        demand.count << sharing,
-    );
+    let budget = modest_pages(shape, load) + daring;
     let needed = pages_for(demand.waiting.max(demand.count));
     let hoped = if demand.proven {
         // The smallest slots take little room, so up to 64 pages, for a whole warp, make refills rare.
         let least = limit.min(demand.count * demand.count / 16);
-        pages_for(LATER_GROUPS * lanes + 2 * demand.waiting).max(least)
+        pages_for(LATER_GROUPS * demand.count + 2 * demand.waiting).max(least)
     } else {
-        pages_for(FIRST_GROUPS * lanes + 2 * demand.waiting)
+        pages_for(FIRST_GROUPS * demand.count + 2 * demand.waiting)
     };
     // In a tight heap a slab is small, so that it is soon empty and free for another class.
     let (mut pages, tail_fraction) = if load.is_tight() {

@@ -29,9 +29,9 @@ impl<M: Machine> Core<M> {
                 CROWDED => Cursor::STARVED,
                 end => return self.slot_address(shape, slot.size, end, back),
             };
-            (self.own_bin(shape, slot.class, party.count), old)
+            (self.own_bin(shape, slot.class), old)
         } else {
-            let bin = self.own_bin(shape, slot.class, party.count);
+            let bin = self.own_bin(shape, slot.class);
             let drawn = self.draw_together(party, bin, true, Cursor::EMPTY);
             if drawn.serves_all {
                 return self.drawn_address(shape, slot.size, drawn);
