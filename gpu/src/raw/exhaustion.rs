@@ -10,6 +10,8 @@ use crate::platform::{Machine, Order, Word, afresh, rolled};
 const FIRST_SWEEP: u32 = 2;
 /// How often to empty the cursors and pass again, while pages keep coming back in the meantime.
 const SWEEPS: u32 = 2;
+/// Over how many places the losers of a race for pages spread.
+const PARTING: u32 = 32;
 /// A thread waits for a load when it first uses it, so this many go out together.
 const BATCH: u32 = 4;
 
@@ -151,8 +153,14 @@ impl<M: Machine> Core<M> {
                     self.note_gap(run.first);
                     return run;
                 }
-                // Moving on past a lost race keeps the time bounded.
-                from = run.first + 1;
+                // Moving on past a lost race keeps the time bounded. Losers that all tried the next
+                // pages would be served one at a time, so they part while a whole pass is yet to come.
+                let skipped = if pass == 0 {
+                    self.0.noise() % PARTING
+                } else {
+                    0
+                };
+                from = run.first + 1 + skipped * run.pages();
                 continue;
             }
             (from, pass) = (0, pass + 1);

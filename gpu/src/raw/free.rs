@@ -17,14 +17,17 @@ impl<M: Machine> Core<M> {
         let (remainder, is_rare) = if let Some(alone) = Gathering::alone(self.0, lanes) {
             // It gets here while the descriptor is on its way, unless the compiler merges the arms' starts.
             let slab = Descriptor(afresh_word(slab.0));
+            // The cursor is on its way while the lane works out its place.
+            let cursor = self.cursor_of(slab);
             let place = self.locate(address, slab);
-            self.free_together(alone, slab, place, place.is_slot.into())
+            self.free_together(alone, slab, place, place.is_slot.into(), || cursor)
         } else {
             let (warp, place) = (Gathering::of(self.0, lanes), self.locate(address, slab));
             if lanes == ALL_LANES && self.frees_a_half(address, slab, place) {
                 self.free_half(slab, place)
             } else {
-                self.free_together(warp, slab, place, self.join(warp, address, slab, place))
+                let count = self.join(warp, address, slab, place);
+                self.free_together(warp, slab, place, count, || self.cursor_of(slab))
             }
         };
         if is_rare {
@@ -58,7 +61,7 @@ impl<M: Machine> Core<M> {
         }
     }
 
-    /// Each lane frees `count` slots. Also says whether any of them has more to do.
+    /// Each lane frees `count` slots, given its slab's `cursor`. Also says whether any of them has more to do.
     #[inline(always)]
     fn free_together(
         self,
@@ -66,16 +69,20 @@ impl<M: Machine> Core<M> {
         slab: Descriptor,
         place: Place,
         count: u32,
+        cursor: impl FnOnce() -> Cursor,
     ) -> (Remainder, bool) {
         // Puts what the lanes wrote to their blocks before their leader's release.
         warp.sync();
         let mut remainder = Remainder::only(if place.is_slot { Duty::NONE } else { Duty::RUN });
         if count != 0 {
-            let cursor = self.cursor_of(slab);
+            let mut cursor = cursor();
             // The contents of a whole slab are released with its pages.
             if slab.has_cursor() | (count != slab.slots()) {
                 // Releases the slots' contents to their next owner, while the cursor is on its way.
                 self.0.fence();
+            }
+            if warp.is_alone() {
+                cursor.0 = afresh_word(cursor.0);
             }
             remainder = self.free_joined(slab, place, count, cursor);
         }

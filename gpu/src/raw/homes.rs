@@ -12,7 +12,7 @@ use crate::platform::{Machine, Op, Order, rolled};
 /// The homes at the start of each zone. Each has a word of the page map, and uses its low half.
 const IN_ZONE: u32 = 8;
 /// While fewer of its pages are in use, a home hands out two at a time.
-const QUIET: u32 = 16;
+const QUIET: u32 = 20;
 /// A warp that has lost so many races goes elsewhere.
 const TRIES: u32 = 256;
 

@@ -87,8 +87,11 @@ impl<M: Machine> Core<M> {
 
     /// Has each leader take its step, and tells its group the outcome.
     #[inline(always)]
-    fn round(self, bin: Bin, lanes: u32, peers: u32, step: Step, address: &mut u64) -> Outcome {
+    fn round(self, bin: Bin, lanes: u32, peers: u32, mut step: Step, address: &mut u64) -> Outcome {
         let count = self.lead_count(peers);
+        if (count != 0) & (step == Step::Forage) && self.can_join_now(Group { bin, count }) {
+            step = Step::Join;
+        }
         let (group, mut outcome) = (Group { bin, count }, Outcome::nothing(step));
         let team = self
             .0
@@ -105,7 +108,7 @@ impl<M: Machine> Core<M> {
                     count,
                 )
             } else {
-                self.seek_pages(group, step)
+                self.seek_pages(group, step, true)
             };
             // It has not changed, but now takes no registers during the step.
             *address = FAILED;

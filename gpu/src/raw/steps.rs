@@ -58,10 +58,10 @@ impl Step {
         }
     }
 
-    /// Whether there is anything to do now.
+    /// Whether its leader has anything to do now.
     #[inline(always)]
     pub fn is_due(self) -> bool {
-        self < Self::Wait
+        self < Self::Join
     }
 
     #[inline(always)]

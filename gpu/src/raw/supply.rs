@@ -35,15 +35,18 @@ impl<M: Machine> Core<M> {
         Outcome::of(slots, next)
     }
 
-    /// Takes a step that looks for pages.
+    /// Takes a step that looks for pages. Unless it `claims`, a ticket's pages are left for the caller
+    /// to claim, and the outcome's next step is the one to take if that fails.
     #[inline(always)]
-    pub(super) fn seek_pages(self, group: Group, step: Step) -> Outcome {
+    pub(super) fn seek_pages(self, group: Group, step: Step, claims: bool) -> Outcome {
         let mut pages = 0;
         if step != Step::Scout {
             let first_try = step == Step::Refill;
-            // A search for pages takes far longer than a look at every summary word.
+            // A search for pages may take far longer than a look at every summary word. Whoever
+            // reopened the cursor has just had that look.
+            let is_reopened = || Cursor(self.0.load(group.bin.cursor())).is(Cursor::REOPENED);
             let mut listed = !first_try
-                && self.load(self.survey(0)).is_tight()
+                && !is_reopened() & self.load(self.survey(0)).is_tight()
                 && self.any_listed(group.bin.class());
             // Loads do not pass a reading of the clock, so it comes first and they travel together.
             let zone = self.any_zone();
@@ -81,17 +84,7 @@ impl<M: Machine> Core<M> {
                 daring.pages,
             ));
             if first_try {
-                let is_bold = daring.ceiling == policy::bold_ceiling(load.capacity);
-                let wanted = self.slab_of(group, pages);
-                let survey = Survey {
-                    zone: afresh(survey.zone),
-                    ..survey
-                };
-                let mut run = self.claim_next(self.shape(), survey, wanted, daring.ceiling);
-                if run.is_empty() {
-                    run = self.claim_instead(self.slab_of(group, afresh(pages)), is_bold);
-                }
-                return self.stocked(group, run);
+                return self.stock_from_ticket(group, survey, load, pages, daring.ceiling, claims);
             }
         }
         let Wanted { least, most, .. } = self.slab_of(group, pages);
@@ -110,6 +103,43 @@ impl<M: Machine> Core<M> {
             (_, true) => self.close(group.bin, Cursor::STARVED, Step::Scavenge),
             (_, false) => self.stocked(group, run),
         }
+    }
+
+    /// A refill's first try, for `pages` while slabs take at most `ceiling`.
+    #[inline(always)]
+    fn stock_from_ticket(
+        self,
+        group: Group,
+        mut survey: Survey,
+        load: Load,
+        pages: u32,
+        ceiling: u32,
+        claims: bool,
+    ) -> Outcome {
+        let is_bold = ceiling == policy::bold_ceiling(load.capacity);
+        let wanted = self.slab_of(group, pages);
+        survey.zone = afresh(survey.zone);
+        let mut run = self.charge_next(self.shape(), survey, wanted, ceiling, claims);
+        if run.is_empty() & claims {
+            run = self.claim_instead(self.slab_of(group, afresh(pages)), is_bold);
+        }
+        let mut outcome = self.stocked(group, run);
+        if !claims {
+            // A second try would add only the look nearby, which a heap that is filling up goes without.
+            outcome.next = if load.prefers_recycling() {
+                Step::Restock
+            } else {
+                Step::Refill
+            };
+        }
+        outcome
+    }
+
+    /// Whether a starved group's joint cursor has slots, or soon will. That spares it two long searches.
+    #[inline(always)]
+    pub(super) fn can_join_now(self, group: Group) -> bool {
+        let joint = Cursor(self.0.load(group.bin.joint(self.shape()).cursor()));
+        self.should_join(group, self.load(self.survey(0))) & !joint.is_idle()
     }
 
     #[inline(always)]

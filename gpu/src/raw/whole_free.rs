@@ -33,6 +33,7 @@ impl<M: Machine> Core<M> {
                 let cursor = Cursor(self.0.load(slab.bin().cursor()));
                 // Releases the slots' contents to their next owner, while the cursor is on its way.
                 self.0.fence();
+                let cursor = Cursor(afresh_word(cursor.0));
                 // The same place, but the compiler now knows that it starts a half.
                 let back = slab.slots().wrapping_sub(place.slot(slab) & !(HALF - 1));
                 remainder = self.free_joined(slab, Place { back, ..place }, HALF, cursor);

@@ -3,11 +3,12 @@
 
 use super::class::SizedClass;
 use super::layout::Bin;
+use super::pages::Run;
 use super::records::Cursor;
 use super::steps::{Group, Outcome, Step};
 use super::warp_slab::CROWDED;
 use super::{Core, policy};
-use crate::platform::{ALL_LANES, Machine};
+use crate::platform::{ALL_LANES, Machine, afresh};
 
 impl<M: Machine> Core<M> {
     /// The address of this lane's slot, or [`FAILED`](super::alloc::FAILED).
@@ -45,18 +46,40 @@ impl<M: Machine> Core<M> {
     pub(super) fn refill_as_one(self, bin: Bin) -> Outcome {
         let (party, mut outcome) = (self.whole_party(), Outcome::nothing(Step::Refill));
         if party.leads() {
-            outcome = self.seek_pages(
-                Group {
-                    bin,
-                    count: party.count,
-                },
-                Step::Refill,
-            );
+            let count = party.count;
+            outcome = self.seek_pages(Group { bin, count }, Step::Refill, false);
         }
         outcome = self.tell(ALL_LANES, party.leader, outcome);
-        if outcome.claimed_pages != 0 {
-            self.refill(bin, party, outcome);
+        let pages = outcome.claimed_pages;
+        if pages == 0 || !self.claim_as_one(Run::new(outcome.slots.end - pages, pages)) {
+            return Outcome::nothing(outcome.next);
         }
-        outcome
+        self.refill(bin, party, outcome);
+        Outcome {
+            next: Step::Draw,
+            ..outcome
+        }
+    }
+
+    /// Takes all of a slab's `run`, or none of it and refunds it. Each lane claims one word of the page
+    /// map, so the warp waits once.
+    #[inline(always)]
+    fn claim_as_one(self, run: Run) -> bool {
+        let lane = afresh(self.0.lane());
+        let first = run.first.max((run.first / 64 + lane) * 64);
+        let (share, mut taken) = (Run { first, ..run }, 0);
+        if first < run.end {
+            taken = self.claim_word(self.shape(), share, first);
+        }
+        // Puts each lane's acquire before what the others write to those pages' metadata.
+        self.0.sync(ALL_LANES);
+        let is_lost = self.0.ballot(ALL_LANES, taken != 0) != 0;
+        if is_lost & (first < run.end) {
+            if lane == 0 {
+                self.refund(self.shape().zone_of(first), run.pages());
+            }
+            self.roll_back(share, afresh(first), taken);
+        }
+        !is_lost
     }
 }

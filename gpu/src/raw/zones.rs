@@ -198,12 +198,25 @@ impl<M: Machine> Core<M> {
         wanted: Wanted,
         ceiling: u32,
     ) -> Run {
+        self.charge_next(shape, survey, wanted, ceiling, true)
+    }
+
+    /// The same if it `claims`. Otherwise the caller claims the pages, or refunds them.
+    #[inline(always)]
+    pub(super) fn charge_next(
+        self,
+        shape: Shape,
+        survey: Survey,
+        wanted: Wanted,
+        ceiling: u32,
+        claims: bool,
+    ) -> Run {
         let ticket = Survey {
             zone: survey.zone,
             origin: self.rewind(shape, survey, wanted.most),
             usage: self.take_ticket(survey.zone, wanted.most, wanted.most),
         };
-        self.redeem(shape, ticket, wanted, ticket.used(shape) <= ceiling)
+        self.redeem(shape, ticket, wanted, ticket.used(shape) <= ceiling, claims)
     }
 
     /// Takes and charges a ticket for `pages` without waiting for a survey first.
@@ -229,12 +242,19 @@ impl<M: Machine> Core<M> {
                 .usage
                 .with_tickets_of(self.take_ticket(ticket.zone, pages, 0));
         }
-        self.redeem(shape, ticket, Wanted::exactly(pages, 1), true)
+        self.redeem(shape, ticket, Wanted::exactly(pages, 1), true, true)
     }
 
     /// Claims the pages of `ticket` if that is `allowed` and they are free, and refunds the rest.
     #[inline(always)]
-    fn redeem(self, shape: Shape, ticket: Survey, wanted: Wanted, allowed: bool) -> Run {
+    fn redeem(
+        self,
+        shape: Shape,
+        ticket: Survey,
+        wanted: Wanted,
+        allowed: bool,
+        claims: bool,
+    ) -> Run {
         let Survey {
             zone,
             usage,
@@ -255,7 +275,7 @@ impl<M: Machine> Core<M> {
         }
         let run = Run::new(ticket.place(shape, depth, pages), pages);
         let fits = (run.end <= origin.capacity()) & (run.first & (wanted.align - 1) == 0) & allowed;
-        if fits && self.claim(self.shape(), run) {
+        if fits && (!claims || self.claim(self.shape(), run)) {
             self.note_peak(zone, usage.pages().wrapping_add(pages));
         } else {
             pages = 0;

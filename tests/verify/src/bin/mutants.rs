@@ -105,6 +105,11 @@ const MUTANTS: &[Mutant] = &[
         caught: ["loom", "a taken page belongs to a slab or a run"],
     },
     Mutant {
+        kind: "rollback", what: "a lane keeps its word of a refill that another lane lost",
+        edit: ["whole_warp.rs", "fn claim_as_one(", "is_lost & (first < run.end)", "taken != 0"],
+        caught: ["warps", "a_wide_refill_that_meets_a_survivor_keeps_no_page ... FAILED"],
+    },
+    Mutant {
         kind: "double-free test", what: "a free ignores the old bits",
         edit: ["slabs.rs", "fn free_slots(", "twice: (old & mask)", "twice: (old & 0)"],
         caught: ["warps", "of_two_frees_of_a_block_one_counts_as_bad ... FAILED"],

@@ -92,3 +92,23 @@ fn searches_go_on_from_the_last_gap() {
         assert!(each < u64::from(groups) / 6, "{each} reads for each block");
     });
 }
+
+#[test]
+fn a_starved_group_goes_straight_to_its_joint_cursor() {
+    const BLOCKS: u64 = 1000;
+    each_seed(effort(2, 30), |seed| {
+        let heap = Solo::of(4 << 30, seed);
+        let shape = heap.geometry.shape;
+        let runs: Vec<_> = std::iter::from_fn(|| heap.alloc(shape.offset(10), 16)).collect();
+        runs.iter().step_by(100).for_each(|&run| heap.free(run));
+
+        heap.home.set(shape.shards() - 1);
+        heap.reads.set(0);
+        assert!((0..BLOCKS).all(|_| heap.alloc(200, 16).is_some()));
+        let each = heap.reads.get() / BLOCKS;
+        assert!(
+            each < u64::from(shape.summaries()) / 4,
+            "{each} reads for each block"
+        );
+    });
+}

@@ -127,6 +127,31 @@ fn a_slab_is_trimmed_while_its_slots_come_and_go() {
 }
 
 #[test]
+fn a_wide_refill_that_meets_a_survivor_keeps_no_page() {
+    each_seed(effort(2, 100), |seed| {
+        let ledger = with_one_shard(4096, 2, seed);
+        let apart = 17 + seed as usize % 16;
+        ledger.launch(move |ledger, lane| {
+            if lane.thread == 0 {
+                ledger.fill(lane, 8 * PAGE);
+                for (index, run) in ledger.take_in_order().into_iter().enumerate() {
+                    match index % apart {
+                        0 => ledger.share(lane, run),
+                        _ => ledger.free(lane, run),
+                    }
+                }
+            }
+        });
+        ledger.launch(|ledger, lane| {
+            for _ in 0..80 {
+                ledger.share(lane, ledger.alloc(lane, 208, 16).expect("there is room"));
+            }
+        });
+        ledger.finish();
+    });
+}
+
+#[test]
 fn scattered_slots_of_a_full_heap_are_all_found() {
     each_seed(effort(8, 400), |seed| {
         let (ledger, size) = (
