@@ -84,3 +84,9 @@ pub fn scramble(seed: u32) -> u32 {
     let spread = seed.wrapping_mul(0x9e37_79b1);
     spread ^ spread >> 16
 }
+
+/// A number below `bound`, or 0.
+#[inline(always)]
+pub fn below(noise: u32, bound: u32) -> u32 {
+    ((u64::from(noise) * u64::from(bound)) >> 32) as u32
+}

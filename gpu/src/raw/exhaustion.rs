@@ -1,13 +1,21 @@
 //! The last resort for pages, which makes `None` mean full, and the memo that keeps failing cheap.
 
+use super::gaps::{LOOKS, Wanted};
+use super::geometry::MAX_SLOT_PAGES;
 use super::layout::{Bin, RUN_ZONE};
-use super::pages::{Run, Wanted};
+use super::pages::Run;
 use super::records::{Cursor, Memo, Usage};
-use super::{Class, Core, layout};
+use super::{Class, Core, layout, policy};
 use crate::platform::{Machine, Order, Word, afresh, rolled};
 
-/// A search passes over the top of the page map, then all of it, and only then empties the cursors.
-const FIRST_SWEEP: u32 = 2;
+/// The passes before this one are guesses, which look a short way. Odd ones start at random, so that a
+/// crowd shares the reading of the map, and even ones at the last gap, which one of it may just have found.
+/// This one goes on from the last gap to the end.
+const ONWARD: u32 = 16;
+/// This pass reads the whole map.
+const WHOLE: u32 = ONWARD + 1;
+/// Before this one and later ones, the cursors are emptied.
+const FIRST_SWEEP: u32 = WHOLE + 1;
 /// How often to empty the cursors and pass again, while pages keep coming back in the meantime.
 const SWEEPS: u32 = 2;
 /// Over how many places the losers of a race for pages spread.
@@ -15,63 +23,70 @@ const PARTING: u32 = 32;
 /// A thread waits for a load when it first uses it, so this many go out together.
 const BATCH: u32 = 4;
 
-/// Why pages are wanted, in one register.
+/// Why pages are wanted. Each caller's choice of a block or a slab is known when it is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Aim(u32);
+pub enum Aim {
+    /// For a slab of up to `most` pages, or with 0 just to know whether one could be made.
+    Slab { most: u32 },
+    /// For a block of whole pages that starts at a multiple of `align` pages.
+    Block { align: u32 },
+}
 
 impl Aim {
-    /// To know whether there are any.
-    pub const LOOK: Self = Self(0);
-    /// For a slab.
-    pub const SLAB: Self = Self(1);
-
-    /// For a block of whole pages that starts at a multiple of `align` pages.
-    #[inline(always)]
-    pub fn block(align: u32) -> Self {
-        Self(2 * align)
-    }
-
     #[inline(always)]
     fn is_block(self) -> bool {
-        self.0 >= 2
+        matches!(self, Self::Block { .. })
     }
 
     #[inline(always)]
-    fn wanting(self, least: u32, most: u32) -> Wanted {
-        let align = (afresh(self.0) / 2).max(1);
-        Wanted { least, most, align }
+    fn claims(self) -> bool {
+        !matches!(self, Self::Slab { most } if afresh(most) == 0)
+    }
+
+    #[inline(always)]
+    fn wanting(self, least: u32) -> Wanted {
+        let least = afresh(least);
+        match self {
+            Self::Slab { most } => Wanted {
+                // It is never more, which spares a slab's search the arithmetic for long runs.
+                least: least.min(MAX_SLOT_PAGES),
+                most: afresh(most).max(least),
+                align: 1,
+            },
+            Self::Block { align } => Wanted::exactly(least, afresh(align)),
+        }
     }
 }
 
 impl<M: Machine> Core<M> {
-    /// Finds from `least` to `most` pages, trying ever harder, and claims and charges them unless
+    /// Finds `least` pages or more, trying ever harder, and claims and charges them unless
     /// the aim is to look.
     #[inline(always)]
-    pub(super) fn obtain(self, aim: Aim, least: u32, most: u32) -> Run {
+    pub(super) fn obtain(self, aim: Aim, least: u32) -> Run {
         if self.known_full(least) {
             return Run::NONE;
         }
-        let (mut run, mut hopeful) = (Run::NONE, true);
-        if aim != Aim::LOOK {
+        let (mut run, mut hopeful, mut is_crowded) = (Run::NONE, true, false);
+        if aim.claims() {
             let zone = if aim.is_block() {
                 RUN_ZONE
             } else {
                 self.any_zone()
             };
             let survey = self.survey(zone);
+            is_crowded = self.heap_load().is_crowded();
             // Blocks that have been promised all the pages are left to take them. Claims that came
             // between theirs would leave gaps.
             hopeful =
                 !aim.is_block() || survey.used(self.shape()) <= survey.origin.capacity() - least;
-            if hopeful && !self.load(self.survey(0)).is_crowded() {
-                run = self.claim_nearby(survey, aim.wanting(least, most));
+            if hopeful & !is_crowded {
+                run = self.claim_nearby(survey, aim.wanting(least));
             }
         }
         if run.is_empty() {
-            run = self.search(aim, least, most, hopeful);
+            run = self.search(aim, least, hopeful, is_crowded);
         }
-        let aim = Aim(afresh(aim.0));
-        if aim != Aim::LOOK && !run.is_empty() {
+        if aim.claims() && !run.is_empty() {
             let zone = if aim.is_block() {
                 RUN_ZONE
             } else {
@@ -135,27 +150,26 @@ impl<M: Machine> Core<M> {
     /// Searches the whole page map, taking back what cursors hold if need be, or at once if it is
     /// not `hopeful`.
     #[inline(always)]
-    fn search(self, aim: Aim, least: u32, most: u32, hopeful: bool) -> Run {
-        // Long runs go to the lowest gap, to keep the rest whole.
-        let mut from = if least <= 8 { self.likely_gap() } else { 0 };
-        let (mut pass, mut generation) = (u32::from(from == 0), 0);
-        if !hopeful {
-            (from, pass) = (self.capacity(), FIRST_SWEEP - 1);
-        }
+    fn search(self, aim: Aim, least: u32, hopeful: bool, is_crowded: bool) -> Run {
+        let guesses = (self.capacity() / (64 * LOOKS)).min(ONWARD - 1) | 1;
+        let (mut pass, mut from) = if !hopeful {
+            (WHOLE, self.capacity())
+        } else if afresh(least) > policy::longest_guessed_run(is_crowded) {
+            (WHOLE, 0)
+        } else {
+            (ONWARD - guesses, self.any_group())
+        };
+        let mut generation = 0;
         loop {
-            let within = Run {
-                first: self.past_full_groups(from, 1, u32::MAX, pass >= FIRST_SWEEP),
-                end: self.capacity(),
-            };
-            let run = self.find(within, aim.wanting(least, most), pass >= FIRST_SWEEP);
+            let run = self.next_gap(from, || aim.wanting(least), pass >= FIRST_SWEEP);
             if !run.is_empty() {
-                if Aim(afresh(aim.0)) == Aim::LOOK || self.claim(self.shape(), run) {
+                if !aim.claims() || self.claim(self.shape(), run) {
                     self.note_gap(run.first);
                     return run;
                 }
                 // Moving on past a lost race keeps the time bounded. Losers that all tried the next
                 // pages would be served one at a time, so they part while a whole pass is yet to come.
-                let skipped = if pass == 0 {
+                let skipped = if pass < WHOLE {
                     self.0.noise() % PARTING
                 } else {
                     0
@@ -163,13 +177,22 @@ impl<M: Machine> Core<M> {
                 from = run.first + 1 + skipped * run.pages();
                 continue;
             }
-            (from, pass) = (0, pass + 1);
+            from = run.first;
+            if (pass >= ONWARD) & (from < self.capacity()) {
+                continue;
+            }
+            pass += 1;
+            from = match pass {
+                WHOLE.. => 0,
+                _ if pass % 2 == 1 => self.any_group(),
+                _ => self.last_gap(),
+            };
             if pass < FIRST_SWEEP {
                 continue;
             }
             let now = self.generation();
             let settled = pass > FIRST_SWEEP && now == generation;
-            if settled && aim.wanting(least, most).align == 1 {
+            if settled && aim.wanting(least).align == 1 {
                 self.0
                     .store(layout::NO_RUN, Memo::new(now, afresh(least)).0);
             }

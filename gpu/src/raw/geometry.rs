@@ -10,6 +10,8 @@ pub const MIN_BYTES: u64 = 1 << 20;
 pub const MAX_BYTES: u64 = 1 << 40;
 /// The most pages, so that sums of a few page numbers fit in 32 bits.
 pub const MAX_PAGES: u32 = (1 << 25) - 1;
+/// The pages that the largest slot needs.
+pub const MAX_SLOT_PAGES: u32 = 8;
 
 const MIN_PAGE_SHIFT: u32 = 10;
 const MAX_SHARD_SHIFT: u32 = 7;
@@ -77,7 +79,7 @@ impl Shape {
     /// Seven and a half pages. Larger blocks lose at most a ninth by being whole pages.
     #[inline(always)]
     pub fn largest_slot(self) -> u32 {
-        15 * (self.page_bytes() / 2)
+        (2 * MAX_SLOT_PAGES - 1) * (self.page_bytes() / 2)
     }
 
     /// The number of classes, which is also the number of the largest.

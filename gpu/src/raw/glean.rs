@@ -8,8 +8,8 @@ use super::listing::NO_PAGE;
 use super::records::{Slots, State};
 use super::recycle::Spot;
 use super::steps::Step;
-use super::zones::below;
 use super::{Class, Core};
+use crate::platform::bits::below;
 use crate::platform::{ALL_LANES, Gathering, Machine, Stretch, afresh, bits, rolled};
 
 /// So many neighbouring lanes look at the slabs of one group of pages.

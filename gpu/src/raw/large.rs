@@ -3,8 +3,9 @@
 use super::alloc::FAILED;
 use super::class::SizedClass;
 use super::exhaustion::Aim;
+use super::gaps::Wanted;
 use super::layout::RUN_ZONE;
-use super::pages::{Run, Wanted};
+use super::pages::Run;
 use super::records::Descriptor;
 use super::{Class, Core, Shape, policy};
 use crate::platform::{Gathering, Machine, Purpose, afresh, last_lane};
@@ -72,7 +73,7 @@ impl<M: Machine> Core<M> {
             run = self.comb(pages);
         }
         if run.is_empty() {
-            run = self.obtain(Aim::block(align), pages, pages);
+            run = self.obtain(Aim::Block { align }, pages);
         }
         self.make_run(self.shape(), run)
     }

@@ -3,8 +3,8 @@
 //! A bit may be set for nothing, but is never lost. Whoever frees changes each level with an acquire
 //! before the one above. Whoever clears a bit then takes a conclusive look underneath.
 
-use super::zones::below;
 use super::{Class, Core, Shape, layout};
+use crate::platform::bits::below;
 use crate::platform::{Machine, Op, Order, Stretch, Word, bits};
 
 /// A page that no heap has.

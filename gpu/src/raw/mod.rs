@@ -4,7 +4,7 @@
 //! not a stable interface. Each layer uses only those before it:
 //!
 //! 1. `class`, `geometry`, `layout`, `records`: what lies where, and what its bits mean.
-//! 2. `pages`, `zones`, `homes`: runs of pages, and where to look for them.
+//! 2. `pages`, `gaps`, `zones`, `homes`: runs of pages, and where to look for them.
 //! 3. `listing`, `slabs`, `trim`, `recycle`, `locate`: slots, and finding them again.
 //! 4. `exhaustion`, `policy`, `steps`, `supply`, `own_slab`, `warp_slab`: where the next slots come from.
 //! 5. `party`, `prospect`, `glean`, `rounds`, `whole_warp`, `slow_path`, `comb`, `large`, `alloc`,
@@ -22,6 +22,7 @@ mod comb;
 mod exhaustion;
 mod faults;
 mod free;
+mod gaps;
 mod geometry;
 mod glean;
 mod homes;

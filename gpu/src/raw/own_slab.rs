@@ -1,8 +1,9 @@
 //! A slab of just one group's slots, which needs no cursor and so queues for none.
 
 use super::class::SizedClass;
+use super::gaps::Wanted;
 use super::layout::Bin;
-use super::pages::{Run, Wanted};
+use super::pages::Run;
 use super::policy::Load;
 use super::records::{Descriptor, State};
 use super::slabs::{Share, absent};

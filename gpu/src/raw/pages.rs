@@ -1,29 +1,7 @@
-//! The page map: claiming, returning and finding runs of pages.
+//! The page map: claiming and returning runs of pages.
 
 use super::{Core, Shape, layout};
-use crate::platform::{Machine, Op, Order, Stretch, afresh, bits, rolled};
-
-/// A run of pages to look for.
-#[derive(Clone, Copy, Debug)]
-pub struct Wanted {
-    /// The fewest pages that will do.
-    pub least: u32,
-    /// The most to take.
-    pub most: u32,
-    /// The first page is a multiple of this power of two.
-    pub align: u32,
-}
-
-impl Wanted {
-    #[inline(always)]
-    pub fn exactly(pages: u32, align: u32) -> Self {
-        Self {
-            least: pages,
-            most: pages,
-            align,
-        }
-    }
-}
+use crate::platform::{Machine, Op, Order, afresh, bits, rolled};
 
 /// Consecutive pages.
 #[derive(Clone, Copy, Debug)]
@@ -68,7 +46,7 @@ impl Run {
 
 /// The first page of the next group.
 #[inline(always)]
-fn next_group(page: u32) -> u32 {
+pub fn next_group(page: u32) -> u32 {
     (page | 63) + 1
 }
 
@@ -163,53 +141,5 @@ impl<M: Machine> Core<M> {
     pub(super) fn advance(self, shape: Shape, page: u32) {
         self.0
             .post(layout::zone_generation(shape.zone_of(page)), Op::Add, 1);
-    }
-
-    /// Moves `page` on by `stride` groups while the last of those is full, at most `looks` times.
-    #[inline(always)]
-    pub(super) fn past_full_groups(
-        self,
-        page: u32,
-        stride: u32,
-        looks: u32,
-        conclusive: bool,
-    ) -> u32 {
-        let group = page / 64;
-        let groups = self.capacity().div_ceil(64).saturating_sub(group);
-        let count = groups.checked_div(stride).unwrap_or(0).min(looks);
-        if count == 0 {
-            return page;
-        }
-        let words = Stretch {
-            first: self.shape().page_map(group + stride - 1),
-            stride: self.shape().group_words() * stride,
-            count,
-        };
-        page.max((group + self.0.leading(words, true, conclusive).0 * stride) * 64)
-    }
-
-    /// The first free run inside `within` that is long enough, if any.
-    #[inline(always)]
-    pub(super) fn find(self, within: Run, wanted: Wanted, conclusive: bool) -> Run {
-        let aligned = |page: u32| (page + wanted.align - 1) & !(wanted.align - 1);
-        // Every page from `first` to `page` is free.
-        let mut first = aligned(within.first);
-        let mut page = first;
-        while page < within.end {
-            let group_end = next_group(page).min(within.end);
-            let map = self.0.look(self.shape().page_map(page / 64), conclusive);
-            while page < group_end {
-                page = (page + bits::lowest(map >> (page % 64))).min(group_end);
-                let blocked = page < group_end || page == within.end;
-                if page - first >= if blocked { wanted.least } else { wanted.most } {
-                    return Run::new(first, (page - first).min(wanted.most));
-                }
-                if page < group_end {
-                    page = aligned((page + bits::lowest(!map >> (page % 64))).min(group_end));
-                    first = page;
-                }
-            }
-        }
-        Run::NONE
     }
 }

@@ -146,6 +146,13 @@ pub fn reach(runs: bool, used: u32, share: u32) -> u32 {
     }
 }
 
+/// Longer runs than this go to the lowest gap, to keep the rest whole. In a crowded heap that gap is
+/// slow to find, and there is little to keep.
+#[inline(always)]
+pub fn longest_guessed_run(is_crowded: bool) -> u32 {
+    if is_crowded { 64 } else { 8 }
+}
+
 /// Whether a group that wants `bytes` in all may take a slab of its own, with no cursor to queue for.
 #[inline(always)]
 pub fn may_take_own_slab(shape: Shape, bytes: u32) -> bool {

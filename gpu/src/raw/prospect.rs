@@ -2,8 +2,8 @@
 
 use super::alloc::FAILED;
 use super::class::SizedClass;
-use super::pages::{Run, Wanted};
-use super::zones::below;
+use super::gaps::Wanted;
+use super::pages::Run;
 use super::{Class, Core, policy};
 use crate::platform::{ALL_LANES, Machine, afresh, last_lane, rolled};
 
@@ -55,9 +55,8 @@ impl<M: Machine> Core<M> {
     /// ground is left to tickets, which keep it in one piece.
     #[inline(always)]
     fn any_hole(self, pages: u32) -> Run {
-        let capacity = self.capacity();
-        let first = below(self.0.noise(), capacity) & !63;
-        let end = (first + 64).min(capacity);
+        let first = self.any_group();
+        let end = (first + 64).min(self.capacity());
         let wanted = Wanted {
             least: pages,
             most: 64,

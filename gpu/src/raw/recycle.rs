@@ -5,7 +5,7 @@ use super::layout::Bin;
 use super::listing::{NO_PAGE, Search};
 use super::records::{Slots, State};
 use super::slabs::{HALF, freed_halves};
-use super::zones::below;
+use crate::platform::bits::below;
 use crate::platform::{Machine, Op, Order, Stretch, afresh, bits};
 
 /// One of a slab's words, and what it held.
@@ -129,28 +129,33 @@ impl<M: Machine> Core<M> {
             };
             let first = bits::next_from(freed, start);
             let mask = bits::first_few((freed >> first) as u32, count);
-            let new = old ^ u64::from(mask) << first;
-            let back = state.afresh().slots() - (spot.index * 64 + first);
-            // Both wait for the swap in one register.
-            let packed = afresh((freed_halves(old) - freed_halves(new)) << 16 | back);
+            let word = self.shape().freed(afresh(page), spot.index);
+            let (wanted, mut is_valid) = (u64::from(mask) << first, true);
             // Acquires what the slots' last owners wrote.
-            spot.word = self.0.replace(
-                self.shape().freed(afresh(page), spot.index),
-                old,
-                new,
-                Order::Acquire,
-            );
-            if spot.word == old {
+            let order = Order::Acquire;
+            if state.afresh().slots() > HALF {
+                // Of a crowd at one word, all who want different slots get them at once.
+                spot.word = self.0.update(word, Op::And, !wanted, order);
+            } else {
+                // The word must not be touched if it has become all freed.
+                spot.word = self.0.replace(word, old, old ^ wanted, order);
+                is_valid = spot.word == old;
+            }
+            let first = afresh(first);
+            let mask = mask & (spot.word >> first) as u32;
+            if is_valid & (mask != 0) {
                 // Halves that were all freed need their references again, and one keeps ours. Any
                 // other half has one, so ours is not the last.
-                let (gained, page) = (u64::from(packed >> 16), afresh(page));
+                let left = spot.word ^ u64::from(mask) << first;
+                let gained = u64::from(freed_halves(spot.word) - freed_halves(left));
+                let page = afresh(page);
                 if gained != 1 {
                     let word = self.shape().state(page);
                     self.0.post(word, Op::Add, gained.wrapping_sub(1));
                 }
                 return Slots {
                     end: page + state.afresh().pages(),
-                    back: packed & 0xffff,
+                    back: state.afresh().slots() - (spot.index * 64 + first),
                     mask,
                 };
             }

@@ -2,8 +2,9 @@
 
 use super::Core;
 use super::exhaustion::Aim;
+use super::gaps::Wanted;
 use super::layout::Bin;
-use super::pages::{Run, Wanted};
+use super::pages::Run;
 use super::policy::{self, Demand, Load};
 use super::records::{Cursor, Slots};
 use super::steps::{Group, Outcome, Step};
@@ -28,7 +29,7 @@ impl<M: Machine> Core<M> {
         let slots = self.recycle(team, group.bin, group.count, step != Step::Recycle);
         let next = match step {
             _ if slots.mask != 0 => step,
-            Step::Recycle => self.reopen(group.bin),
+            Step::Recycle => self.reopen(group.bin, Step::Refill),
             Step::Forage => Step::Scout,
             _ => Step::Fail,
         };
@@ -46,7 +47,7 @@ impl<M: Machine> Core<M> {
             // reopened the cursor has just had that look.
             let is_reopened = || Cursor(self.0.load(group.bin.cursor())).is(Cursor::REOPENED);
             let mut listed = !first_try
-                && !is_reopened() & self.load(self.survey(0)).is_tight()
+                && !is_reopened() & self.heap_load().is_tight()
                 && self.any_listed(group.bin.class());
             // Loads do not pass a reading of the clock, so it comes first and they travel together.
             let zone = self.any_zone();
@@ -62,7 +63,8 @@ impl<M: Machine> Core<M> {
                     self.close(group.bin, Cursor::RECYCLING, Step::Recycle)
                 };
             }
-            if self.should_join(group, load) {
+            // What a slab left of a whole warp is a small group too, but those behind it are not.
+            if self.should_join(group, load) & (cursor.overdrawn() < 32) {
                 return self.close(group.bin, Cursor::STARVED, Step::Join);
             }
             let demand = Demand {
@@ -88,20 +90,27 @@ impl<M: Machine> Core<M> {
             }
         }
         let Wanted { least, most, .. } = self.slab_of(group, pages);
-        let aim = if step == Step::Scout {
-            Aim::LOOK
-        } else {
-            Aim::SLAB
-        };
-        let run = self.obtain(aim, least, most);
+        let most = if step == Step::Scout { 0 } else { most };
+        let run = self.obtain(Aim::Slab { most }, least);
         match (step, run.is_empty()) {
             (Step::Scout, true) => Outcome::nothing(Step::Scavenge),
-            (Step::Scout, false) if self.should_join(group, self.load(self.survey(0))) => {
-                Outcome::nothing(Step::Join)
-            }
-            (Step::Scout, false) => Outcome::nothing(self.reopen(group.bin)),
+            (Step::Scout, false) => Outcome::nothing(self.after_scouting(group)),
             (_, true) => self.close(group.bin, Cursor::STARVED, Step::Scavenge),
             (_, false) => self.stocked(group, run),
+        }
+    }
+
+    /// The next step of a starved group that has seen free pages.
+    #[inline(always)]
+    fn after_scouting(self, group: Group) -> Step {
+        let load = self.heap_load();
+        if self.should_join(group, load) {
+            Step::Join
+        } else if load.is_crowded() {
+            // A ticket would only find pages taken.
+            self.reopen(group.bin, Step::Restock)
+        } else {
+            self.reopen(group.bin, Step::Refill)
         }
     }
 
@@ -139,7 +148,7 @@ impl<M: Machine> Core<M> {
     #[inline(always)]
     pub(super) fn can_join_now(self, group: Group) -> bool {
         let joint = Cursor(self.0.load(group.bin.joint(self.shape()).cursor()));
-        self.should_join(group, self.load(self.survey(0))) & !joint.is_idle()
+        self.should_join(group, self.heap_load()) & !joint.is_idle()
     }
 
     #[inline(always)]
@@ -213,14 +222,14 @@ impl<M: Machine> Core<M> {
         Outcome::nothing(next)
     }
 
-    /// Takes on the duty to refill a closed cursor, unless another group has it.
+    /// Takes on the duty to refill a closed cursor, by the step `first`, unless another group has it.
     #[inline(always)]
-    fn reopen(self, bin: Bin) -> Step {
+    fn reopen(self, bin: Bin, first: Step) -> Step {
         let old = self
             .0
             .update(bin.cursor(), Op::And, !Cursor::REASONS, Order::Relaxed);
         if old & Cursor::REASONS != 0 {
-            Step::Refill
+            first
         } else {
             Step::Wait
         }

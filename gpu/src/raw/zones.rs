@@ -5,25 +5,19 @@
 //! of slabs interleave in stripes, and threads pick one at random, so all advance together. Only the
 //! page map says who owns a page.
 
+use super::gaps::Wanted;
 use super::layout::{self, RUN_ZONE};
-use super::pages::{Run, Wanted};
+use super::pages::Run;
 use super::policy::Load;
 use super::records::{Origin, Usage};
 use super::{Core, Shape, policy};
+use crate::platform::bits::below;
 use crate::platform::{Machine, Op, Order};
 
 /// The pages in a stripe.
 pub const STRIPE: u32 = 1024;
 /// How many places to try at random after a ticket has failed.
 const PROBES: u32 = 8;
-/// How many groups of pages in a row must be full for gaps to count as rare.
-const NEAR: u32 = 16;
-
-/// A number below `bound`, or 0.
-#[inline(always)]
-pub fn below(noise: u32, bound: u32) -> u32 {
-    ((u64::from(noise) * u64::from(bound)) >> 32) as u32
-}
 
 /// A zone, as it was a moment ago.
 #[derive(Clone, Copy, Debug)]
@@ -145,6 +139,12 @@ impl<M: Machine> Core<M> {
             runs: Usage(self.0.load(layout::zone_usage(RUN_ZONE))).pages(),
             capacity: survey.origin.capacity(),
         }
+    }
+
+    /// The same where no zone has been surveyed.
+    #[inline(always)]
+    pub(super) fn heap_load(self) -> Load {
+        self.load(self.survey(0))
     }
 
     /// Counts a run that was claimed without a ticket.
@@ -323,22 +323,6 @@ impl<M: Machine> Core<M> {
             seen if seen == origin.0 => new,
             seen => Origin(seen),
         }
-    }
-
-    /// Where to start a search of the page map. Searches come in crowds, which start apart if gaps are
-    /// common. Otherwise each would read most of the map, so they go on from the last gap.
-    #[inline(always)]
-    pub(super) fn likely_gap(self) -> u32 {
-        let from = below(self.0.noise(), self.capacity()) & !63;
-        match self.past_full_groups(from, 1, NEAR, false) {
-            open if open < self.capacity().min(from + 64 * NEAR) => open,
-            _ => (self.0.load(layout::LAST_GAP) as u32).min(self.capacity()) & !63,
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn note_gap(self, page: u32) {
-        self.0.store(layout::LAST_GAP, page.into());
     }
 
     /// Tries a few places: in turn among the zone's older pages, and in a widening band beyond them.

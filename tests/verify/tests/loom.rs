@@ -13,6 +13,8 @@ use warpheap_verify::{at_rest, effort};
 
 /// Two slots fill a page.
 const HALF: u64 = 512;
+/// 64 slots fill a page, so the slab has two references and its freed slots are taken with an AND.
+const TINY: u64 = 16;
 /// Four slots fill a page.
 const QUARTER: u64 = 256;
 /// One slot is a slab of its own.
@@ -29,18 +31,19 @@ struct Model {
     /// The words that loom does not watch: constants, hints, and counters that nothing waits on.
     plain: Solo,
     watched: HashMap<u32, AtomicU64>,
-    /// Whether each quarter of a page is in a live block.
+    /// Whether each `grain` bytes of the pages are in a live block.
     payload: Vec<UnsafeCell<bool>>,
+    grain: u64,
 }
 
 // SAFETY: loom runs its threads one at a time, on one thread of the system.
 unsafe impl Sync for Model {}
 
 impl Model {
-    fn new(plain: Solo) -> Self {
+    fn new(plain: Solo, grain: u64) -> Self {
         let Geometry { shape, pages } = plain.geometry;
         let mut words = vec![layout::NO_RUN, layout::zone_generation(0)];
-        for class in [QUARTER, HALF, PAGE].map(|size| Class::of(size as u32)) {
+        for class in [TINY, QUARTER, HALF, PAGE].map(|size| Class::of(size as u32)) {
             words.extend([Bin::new(0, class).cursor(), shape.summary(0, class)]);
             words.extend(
                 (0..pages.div_ceil(64))
@@ -61,17 +64,20 @@ impl Model {
         Self {
             plain,
             watched,
-            payload: (0..pages * 4).map(|_| UnsafeCell::new(false)).collect(),
+            payload: (0..shape.offset(pages) / grain)
+                .map(|_| UnsafeCell::new(false))
+                .collect(),
+            grain,
         }
     }
 
     /// Loom fails the test if this write is not ordered after the last one.
     fn mark(&self, block: Block, live: bool) {
-        for quarter in
-            &self.payload[(block.offset / QUARTER) as usize..][..(block.size / QUARTER) as usize]
+        for part in &self.payload[(block.offset / self.grain) as usize..]
+            [..(block.size / self.grain) as usize]
         {
             // SAFETY: loom runs one thread at a time.
-            let was_live = quarter.with_mut(|cell| unsafe { cell.replace(live) });
+            let was_live = part.with_mut(|cell| unsafe { cell.replace(live) });
             assert_ne!(was_live, live, "overlap: {block:?}");
         }
     }
@@ -164,6 +170,17 @@ type Actor = fn(&Model, &[Block]) -> Vec<Block>;
 /// Allocates `first` in a heap of `pages`, and then races two actors. Afterwards the heap must pass
 /// its audit, be full exactly when it says so, and be as new once all is freed.
 fn check(pages: u32, first: &'static [u64], actors: [Actor; 2], bad_frees: u64) {
+    check_after_frees(pages, first, 0, actors, bad_frees);
+}
+
+/// [`check`], once the first `freed` blocks have been freed again.
+fn check_after_frees(
+    pages: u32,
+    first: &'static [u64],
+    freed: usize,
+    actors: [Actor; 2],
+    bad_frees: u64,
+) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound = Some(effort(2, 3));
     builder.max_branches = 20_000;
@@ -177,8 +194,15 @@ fn check(pages: u32, first: &'static [u64], actors: [Actor; 2], bad_frees: u64) 
             offset: plain.alloc(size, 16).expect("the setup fits") - plain.base,
             size,
         };
-        let blocks: Arc<[Block]> = first.iter().map(allocate).collect();
-        let heap = Arc::new(Model::new(plain));
+        let mut blocks: Vec<Block> = first.iter().map(allocate).collect();
+        blocks
+            .drain(..freed)
+            .for_each(|block| plain.free(plain.base + block.offset));
+        let grain = first.iter().copied().fold(QUARTER, u64::min);
+        let (heap, blocks) = (
+            Arc::new(Model::new(plain, grain)),
+            Arc::<[Block]>::from(blocks),
+        );
         blocks.iter().for_each(|&block| heap.mark(block, true));
 
         let threads = actors.map(|actor| {
@@ -273,6 +297,17 @@ fn a_freed_slot_passes_to_its_next_owner() {
         vec![blocks[1]]
     };
     check(1, &[HALF, HALF], [free_one, take::<HALF>], 0);
+}
+
+#[test]
+fn two_threads_take_the_last_freed_slot_of_a_large_slab() {
+    let keep_and_take: Actor = |heap, blocks| [blocks, &take::<TINY>(heap, blocks)].concat();
+    check_after_frees(1, &[TINY; 64], 1, [keep_and_take, take::<TINY>], 0);
+}
+
+#[test]
+fn a_slot_of_a_large_slab_is_taken_while_its_last_is_freed() {
+    check_after_frees(1, &[TINY; 64], 63, [free_all, take::<TINY>], 0);
 }
 
 #[test]

@@ -60,6 +60,11 @@ const MUTANTS: &[Mutant] = &[
         caught: RACE,
     },
     Mutant {
+        kind: "acquire", what: "taking freed slots does not acquire",
+        edit: ["recycle.rs", "// Acquires what the slots' last owners", "Order::Acquire", "Order::Relaxed"],
+        caught: RACE,
+    },
+    Mutant {
         kind: "acquire", what: "claiming pages does not acquire",
         edit: ["pages.rs", "// Acquires what the pages' last owner", "Order::Acquire", "Order::Relaxed"],
         caught: LOOM_RACE,

@@ -79,9 +79,8 @@ fn small_groups_share_cursors_while_pages_are_scarce() {
 fn searches_go_on_from_the_last_gap() {
     const BLOCKS: u64 = 50;
     each_seed(effort(4, 100), |seed| {
-        let heap = Solo::of(4 << 30, seed);
+        let (heap, runs) = full_of_runs(seed);
         let (page, groups) = (heap.geometry.shape.offset(1), heap.geometry.pages / 64);
-        let runs: Vec<_> = std::iter::from_fn(|| heap.alloc(10 * page, 16)).collect();
         let first = fastrand::Rng::with_seed(seed).usize(..runs.len() - 128);
         runs[first..][..128].iter().for_each(|&run| heap.free(run));
 
@@ -93,13 +92,61 @@ fn searches_go_on_from_the_last_gap() {
     });
 }
 
+/// A heap that is full of runs of 10 pages, and those in the order of their addresses.
+fn full_of_runs(seed: u64) -> (Solo, Vec<u64>) {
+    let heap = Solo::of(4 << 30, seed);
+    let size = heap.geometry.shape.offset(10);
+    let mut runs: Vec<_> = std::iter::from_fn(|| heap.alloc(size, 16)).collect();
+    runs.sort_unstable();
+    (heap, runs)
+}
+
+#[test]
+fn the_one_gap_that_fits_is_found_among_shorter_ones() {
+    each_seed(effort(40, 2000), |seed| {
+        let (heap, runs) = full_of_runs(seed);
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let length = 2 + rng.usize(..1 << (seed % 9));
+        // The heap's lowest pages are free, but too few for a run, so the first is kept.
+        let places: Vec<_> = runs[1..].rchunks_exact(length + 1).collect();
+        let fitting = [0, places.len() - 1, rng.usize(..places.len())][rng.usize(..3)];
+        let rarity = 1 << rng.usize(..8);
+        for (index, place) in places.iter().enumerate() {
+            let freed = match rng.usize(..rarity) {
+                _ if index == fitting => length,
+                0 => rng.usize(1..length),
+                _ => 0,
+            };
+            place[1..=freed].iter().for_each(|&run| heap.free(run));
+        }
+
+        let size = heap.geometry.shape.offset(10 * length as u32);
+        assert_eq!(heap.alloc(size + 1, 16), None);
+        assert_eq!(heap.alloc(size, 16), Some(places[fitting][1]));
+    });
+}
+
+#[test]
+fn the_search_for_a_long_run_reads_a_part_of_the_map() {
+    each_seed(effort(2, 30), |seed| {
+        let (heap, runs) = full_of_runs(seed);
+        let gap = &runs[runs.len() - 200..][..60];
+        gap.iter().for_each(|&run| heap.free(run));
+
+        heap.reads.set(0);
+        let found = heap.alloc(heap.geometry.shape.offset(600), 16);
+        assert_eq!(found, Some(gap[0]));
+        let (reads, groups) = (heap.reads.get(), heap.geometry.pages / 64);
+        assert!(reads < u64::from(groups) / 4, "{reads} reads");
+    });
+}
+
 #[test]
 fn a_starved_group_goes_straight_to_its_joint_cursor() {
     const BLOCKS: u64 = 1000;
     each_seed(effort(2, 30), |seed| {
-        let heap = Solo::of(4 << 30, seed);
+        let (heap, runs) = full_of_runs(seed);
         let shape = heap.geometry.shape;
-        let runs: Vec<_> = std::iter::from_fn(|| heap.alloc(shape.offset(10), 16)).collect();
         runs.iter().step_by(100).for_each(|&run| heap.free(run));
 
         heap.home.set(shape.shards() - 1);
