@@ -1,18 +1,20 @@
 //! A few pages for each SM, which its warps use over and over for slabs of their own.
 //!
-//! A warp takes the lowest free page, so scratch memory keeps to pages that are still in the L2 cache.
-//! Warps that want the same one queue for it, which keeps the number in use below what the cache holds.
+//! While blocks come and go, warps queue for the few hot pages. So scratch memory keeps to pages that
+//! are still in the L2 cache.
 
 use super::layout::RUN_ZONE;
 use super::pages::Run;
 use super::zones::STRIPE;
 use super::{Core, Shape};
-use crate::platform::{Machine, Op, Order, rolled};
+use crate::platform::{Machine, Op, Order, bits, rolled};
 
 /// The homes at the start of each zone. Each has a word of the page map, and uses its low half.
 const IN_ZONE: u32 = 8;
-/// While fewer of its pages are in use, a home hands out two at a time.
-const QUIET: u32 = 20;
+/// The first so many pages of a home are hot. The L2 cache holds what all SMs touch of theirs.
+const HOT: u32 = 20;
+/// A warp takes another page once it has seen every hot one in use so many times in a row.
+const PATIENCE: u32 = 6;
 /// A warp that has lost so many races goes elsewhere.
 const TRIES: u32 = 256;
 
@@ -54,17 +56,24 @@ impl<M: Machine> Core<M> {
         }
         // Charged while it queues, the page is held for one wait less.
         let usage = self.take_ticket(zone, 0, 1);
+        let mut stalls = 0;
         while (taken != u32::MAX) & (tries < TRIES) {
-            let mut free = !taken;
-            if taken.count_ones() < QUIET && self.0.noise() & 1 == 1 {
-                free &= free - 1;
+            let free = !taken & !(u32::MAX << HOT);
+            stalls = if free == 0 { stalls + 1 } else { 0 };
+            // With none free, trying any hot page is as good as a look.
+            let start = bits::below(self.0.noise(), HOT);
+            let mut index = (start + free.rotate_right(start).trailing_zeros()) % 32;
+            if stalls > PATIENCE {
+                index = taken.trailing_ones();
             }
-            let index = free.trailing_zeros();
             // Acquires what the page's last owner wrote.
-            let before = self
-                .0
-                .update(shape.page_map(group), Op::Or, 1 << index, Order::Acquire);
-            if before >> index & 1 == 0 {
+            let before = self.0.update(
+                self.shape().page_map(group),
+                Op::Or,
+                u64::from(1u32 << index),
+                Order::Acquire,
+            );
+            if before as u32 >> index & 1 == 0 {
                 self.note_peak(zone, usage.pages().wrapping_add(1));
                 return Run::new(group * 64 + index, 1);
             }

@@ -5,6 +5,7 @@ use super::class::SizedClass;
 use super::gaps::Wanted;
 use super::pages::Run;
 use super::{Class, Core, policy};
+use crate::platform::bits::below;
 use crate::platform::{ALL_LANES, Machine, afresh, last_lane, rolled};
 
 /// How often the lanes look.
@@ -55,8 +56,9 @@ impl<M: Machine> Core<M> {
     /// ground is left to tickets, which keep it in one piece.
     #[inline(always)]
     fn any_hole(self, pages: u32) -> Run {
-        let first = self.any_group();
-        let end = (first + 64).min(self.capacity());
+        let capacity = self.capacity();
+        let first = below(self.0.noise(), capacity) & !63;
+        let end = (first + 64).min(capacity);
         let wanted = Wanted {
             least: pages,
             most: 64,

@@ -144,11 +144,11 @@ impl<M: Machine> Core<M> {
         outcome
     }
 
-    /// Whether a starved group's joint cursor has slots, or soon will. That spares it two long searches.
+    /// Whether a starved group's joint cursor has slots for it. That spares it two long searches.
     #[inline(always)]
     pub(super) fn can_join_now(self, group: Group) -> bool {
         let joint = Cursor(self.0.load(group.bin.joint(self.shape()).cursor()));
-        self.should_join(group, self.heap_load()) & !joint.is_idle()
+        self.should_join(group, self.heap_load()) & joint.offers(group.count - 1)
     }
 
     #[inline(always)]

@@ -43,12 +43,8 @@ impl<M: Machine> Core<M> {
     /// [`Self::make_warp_slab`] in a page of this SM's home.
     #[inline(never)]
     fn make_at_home(self, class: Class, size: u32) -> u32 {
-        self.make_own_slab(
-            self.steady_shape(),
-            SizedClass { class, size },
-            self.claim_home(),
-            32,
-        )
+        let run = self.claim_home();
+        self.make_own_slab(self.shape(), SizedClass { class, size }, run, 32)
     }
 
     /// The rest of [`Self::make_warp_slab`], for a ticket that is not plain or found pages `taken`.
