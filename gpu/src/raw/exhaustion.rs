@@ -1,12 +1,12 @@
-//! The last resort for pages, which makes `None` mean full, and the memo that keeps failing cheap.
+//! The last resort for pages, which makes `None` mean full.
 
 use super::gaps::{LOOKS, Wanted};
 use super::geometry::MAX_SLOT_PAGES;
-use super::layout::{Bin, RUN_ZONE};
+use super::layout::RUN_ZONE;
 use super::pages::Run;
-use super::records::{Cursor, Memo, Usage};
-use super::{Class, Core, layout, policy};
-use crate::platform::{Machine, Order, Word, afresh, rolled};
+use super::records::Memo;
+use super::{Core, layout, policy};
+use crate::platform::{Machine, afresh};
 
 /// The passes before this one are guesses, which look a short way. Odd ones start at random, so that a
 /// crowd shares the reading of the map, and even ones at the last gap, which one of it may just have found.
@@ -20,8 +20,6 @@ const FIRST_SWEEP: u32 = WHOLE + 1;
 const SWEEPS: u32 = 2;
 /// Over how many places the losers of a race for pages spread.
 const PARTING: u32 = 32;
-/// A thread waits for a load when it first uses it, so this many go out together.
-const BATCH: u32 = 4;
 
 /// Why pages are wanted. Each caller's choice of a block or a slab is known when it is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,56 +95,6 @@ impl<M: Machine> Core<M> {
         run
     }
 
-    /// The sum of the low halves of one word of each zone of slabs.
-    #[inline(always)]
-    fn total(self, word: impl Fn(u32) -> Word) -> u32 {
-        let (mut first, mut total) = (0, 0u32);
-        while first < self.shape().zones() {
-            let (zone, zones) = (rolled(first), self.shape().zones());
-            let read = |zone| {
-                if zone < zones {
-                    self.0.load(word(zone)) as u32
-                } else {
-                    0
-                }
-            };
-            total = (zone..zone + BATCH)
-                .map(read)
-                .fold(total, u32::wrapping_add);
-            first = zone + BATCH;
-        }
-        total
-    }
-
-    /// The pages that slabs and runs have taken, and those that calls in flight are trying to.
-    #[inline(always)]
-    pub(super) fn used_pages(self) -> u32 {
-        let runs = Usage(self.0.load(layout::zone_usage(RUN_ZONE)));
-        self.total(layout::zone_usage).saturating_add(runs.pages())
-    }
-
-    /// A number that advances whenever a search for pages could newly succeed.
-    #[inline(always)]
-    fn generation(self) -> u32 {
-        self.total(layout::zone_generation)
-    }
-
-    /// Whether a search found no run of `pages`, with every cursor emptied, and nothing has come
-    /// back since.
-    #[inline(always)]
-    pub(super) fn known_full(self, pages: u32) -> bool {
-        let memo = Memo(self.0.load(layout::NO_RUN));
-        if memo.pages() == 0 || memo.pages() > pages {
-            return false;
-        }
-        let current = memo.generation() == self.generation();
-        if !current {
-            // Or the generation would wrap round to it.
-            self.0.store(layout::NO_RUN, 0);
-        }
-        current
-    }
-
     /// Searches the whole page map, taking back what cursors hold if need be, or at once if it is
     /// not `hopeful`.
     #[inline(always)]
@@ -203,51 +151,6 @@ impl<M: Machine> Core<M> {
             // Whatever made this generation is visible to the sweep and the pass that follow.
             self.0.fence();
             self.empty_cursors();
-        }
-    }
-
-    /// Turns every slot that a cursor offers into a freed slot, or with the pages that hold only
-    /// such slots into free pages.
-    #[inline(always)]
-    fn empty_cursors(self) {
-        let mut bin = Bin::new(0, Class(1));
-        while bin.shard() < self.shape().shards() {
-            let first = afresh(bin.0);
-            let is_idle = |step| Cursor(self.0.load(Bin(first + step).cursor())).is_idle();
-            // Rows are padded, so this may read past the last class.
-            if (0..BATCH).map(is_idle).fold(true, |all, idle| all & idle) {
-                bin.0 += BATCH;
-            } else {
-                self.empty_cursor(Bin(afresh(bin.0)));
-                bin.0 += 1;
-            }
-            if bin.class().0 > self.shape().classes() {
-                bin = Bin::new(bin.shard() + 1, Class(1));
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn empty_cursor(self, bin: Bin) {
-        let mut cursor = Cursor(self.0.load(bin.cursor()));
-        if cursor.is_refilling() {
-            // Either its offer is seen, or the generation advances after this look.
-            cursor = Cursor(self.0.look(bin.cursor(), true));
-        }
-        while cursor.remaining() != 0 {
-            let seen =
-                Cursor(
-                    self.0
-                        .replace(bin.cursor(), cursor.0, Cursor::EMPTY.0, Order::Relaxed),
-                );
-            if seen == cursor {
-                // Acquires the slab, and keeps what follows behind its opening.
-                self.0.fence();
-                let (end, count) = self.trim(bin, cursor.end(), cursor.remaining());
-                let slab = self.slab_before(end);
-                return self.give_back(bin.class(), end - slab.slab_pages(), slab.slots(), count);
-            }
-            cursor = seen;
         }
     }
 }

@@ -6,7 +6,8 @@
 //! 1. `class`, `geometry`, `layout`, `records`: what lies where, and what its bits mean.
 //! 2. `pages`, `gaps`, `zones`, `homes`: runs of pages, and where to look for them.
 //! 3. `listing`, `slabs`, `trim`, `recycle`, `locate`: slots, and finding them again.
-//! 4. `exhaustion`, `policy`, `steps`, `supply`, `own_slab`, `warp_slab`: where the next slots come from.
+//! 4. `policy`, `memo`, `sweep`, `exhaustion`, `steps`, `supply`, `own_slab`, `warp_slab`: where the next
+//!    slots come from.
 //! 5. `party`, `prospect`, `glean`, `rounds`, `whole_warp`, `slow_path`, `comb`, `large`, `alloc`,
 //!    `wind_up`, `whole_free`, `free`, `faults`: what a warp does.
 //! 6. `census`, `audit`: reading a heap that is at rest.
@@ -30,6 +31,7 @@ mod large;
 pub mod layout;
 mod listing;
 mod locate;
+mod memo;
 mod own_slab;
 mod pages;
 mod party;
@@ -42,6 +44,7 @@ mod slabs;
 mod slow_path;
 mod steps;
 mod supply;
+mod sweep;
 mod trim;
 mod warp_slab;
 mod whole_free;
@@ -57,6 +60,9 @@ pub use faults::Faults;
 pub use geometry::{Geometry, MAX_BYTES, MIN_BYTES, Shape};
 
 use crate::platform::{Machine, afresh};
+
+/// A thread waits for a load when it first uses it, so this many go out together.
+const BATCH: u32 = 4;
 
 /// The allocator's operations on one heap.
 #[derive(Clone, Copy, Debug)]
