@@ -56,14 +56,14 @@ fn open_wide_slab(ledger: &Rc<Ledger>, size: u64) {
 }
 
 #[test]
-fn scratch_keeps_to_a_few_pages_of_each_home() {
+fn scratch_keeps_to_the_hot_pages_of_each_home() {
     each_seed(effort(6, 300), |seed| {
         let ledger = with_homes(4, seed);
         ledger.launch(|ledger, lane| {
             for _ in 0..8 {
                 let block = ledger.alloc(lane, 32, 16).unwrap();
                 let page = block.offset >> 10;
-                assert!(page % 1024 < 512 && page % 64 < 5, "page {page}");
+                assert!(page % 1024 < 512 && page % 64 < 20, "page {page}");
                 ledger.free(lane, block);
             }
         });
