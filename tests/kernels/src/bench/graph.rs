@@ -31,7 +31,7 @@ kernel! {
             if let Some(old) = NonNull::new(list.address as *mut u8) {
                 // SAFETY: both blocks are this thread's, and hold the elements in whole units.
                 unsafe {
-                    copy_quads(old.cast(), new.cast(), list.len.div_ceil(4) as usize);
+                    copy_quads(old.cast(), new.cast(), list.len.div_ceil(4));
                     free(heap, old);
                 }
             }

@@ -10,7 +10,7 @@ use crate::{
     random::{Sizes, hash},
 };
 use core::ptr::NonNull;
-use warpheap::Heap;
+use warpheap::{Heap, platform::rolled};
 
 const CHURN_STEPS: u32 = 64;
 const CHURN_LIVE: u32 = 4;
@@ -179,15 +179,13 @@ kernel! {
         let (mut array, mut len, mut size) = (None::<NonNull<Quad>>, 0, first_size);
         while size <= last_size {
             let Some(next) = take(heap, counters, size) else { break };
-            let (next, next_len) = (next.cast::<Quad>(), size as usize / 16);
+            let (next, next_len) = (next.cast::<Quad>(), size / 16);
             // SAFETY: both arrays are this thread's, and hold `len` and `next_len` elements.
             unsafe {
                 if let Some(old) = array {
                     copy_quads(old, next, len);
                 }
-                for i in len..next_len {
-                    next.add(i).write(Quad(id, id, id, id));
-                }
+                fill_quads(next.add(len as usize), next_len - len, Quad(id, id, id, id));
                 if let Some(old) = array {
                     free(heap, old.cast());
                 }
@@ -196,26 +194,46 @@ kernel! {
         }
         keep(slots, t.id(), array.map(NonNull::cast));
         // SAFETY: the entry is this thread's.
-        unsafe { sized.at(t.index()).write(len as u32 * 16) };
+        unsafe { sized.at(t.index()).write(len * 16) };
     }
 }
 
-/// Four loads in flight at a time, as the peers were measured with.
+/// Four stores to a turn. Left to itself, rustc unrolls this so far that the kernel takes twice the
+/// registers of the one that the peers were measured with.
 #[inline(always)]
-pub(super) unsafe fn copy_quads(from: NonNull<Quad>, to: NonNull<Quad>, len: usize) {
+unsafe fn fill_quads(to: NonNull<Quad>, len: u32, quad: Quad) {
     let mut i = 0;
-    // SAFETY: the caller owns `len` elements at each address.
+    // SAFETY: the caller owns `len` elements at that address.
     unsafe {
         while i + 4 <= len {
-            let quads = [0, 1, 2, 3].map(|k| from.add(i + k).cast::<u128>().read());
-            let write = |k: usize| to.add(i + k).cast::<u128>().write(quads[k]);
-            (0..4).for_each(write);
+            i = rolled(i);
+            (0..4).for_each(|k| to.add(i as usize + k).write(quad));
             i += 4;
         }
         while i < len {
-            to.add(i)
-                .cast::<u128>()
-                .write(from.add(i).cast::<u128>().read());
+            i = rolled(i);
+            to.add(i as usize).write(quad);
+            i += 1;
+        }
+    }
+}
+
+/// Four loads in flight at a time, in loops that are not unrolled, as the peers were measured with.
+#[inline(always)]
+pub(super) unsafe fn copy_quads(from: NonNull<Quad>, to: NonNull<Quad>, len: u32) {
+    let (from, to, mut i) = (from.cast::<u128>(), to.cast::<u128>(), 0);
+    // SAFETY: the caller owns `len` elements at each address.
+    unsafe {
+        while i + 4 <= len {
+            i = rolled(i);
+            let (from, to) = (from.add(i as usize), to.add(i as usize));
+            let quads = [0, 1, 2, 3].map(|k| from.add(k).read());
+            (0..4).for_each(|k| to.add(k).write(quads[k]));
+            i += 4;
+        }
+        while i < len {
+            i = rolled(i);
+            to.add(i as usize).write(from.add(i as usize).read());
             i += 1;
         }
     }
