@@ -10,6 +10,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use tempfile::TempDir;
 use warpheap::SliceHandle;
+use warpheap::raw::{Class, Geometry};
 use warpheap_host::{CpuHeap, Error, FileFault, HostHeap};
 
 /// The places that docs/saving.md gives.
@@ -27,7 +28,7 @@ struct Saved {
 
 impl Saved {
     fn new() -> Self {
-        let (folder, mut heap) = (tempfile::tempdir().unwrap(), CpuHeap::new(1 << 20).unwrap());
+        let heap = CpuHeap::new(1 << 20).unwrap();
         let all = Vec::from_iter((1..60).map(|n| heap.heap().slice(n * n * 3, n as u8).unwrap()));
         let lists = all
             .into_iter()
@@ -36,6 +37,11 @@ impl Saved {
             .collect();
         assert!(heap.heap().slice_uninit::<u8>(5 << 20).is_none());
         heap.check_expecting_none().unwrap();
+        Self::of(heap, lists)
+    }
+
+    fn of(mut heap: CpuHeap, lists: Vec<SliceHandle<u8>>) -> Self {
+        let folder = tempfile::tempdir().unwrap();
         heap.save(folder.path().join("heap")).unwrap();
         let bytes = fs::read(folder.path().join("heap")).unwrap();
         Self {
@@ -67,10 +73,15 @@ impl Saved {
     fn forged(&self, section: Range<usize>, byte: usize, bit: u8) -> Vec<u8> {
         let mut bytes = self.bytes.clone();
         bytes[byte] ^= 1 << bit;
-        let checksum = crc32fast::hash(&bytes[section.clone()]);
-        bytes[section.end..][..4].copy_from_slice(&checksum.to_le_bytes());
+        seal(&mut bytes, section);
         bytes
     }
+}
+
+/// Makes a section's checksum match it.
+fn seal(bytes: &mut [u8], section: Range<usize>) {
+    let checksum = crc32fast::hash(&bytes[section.clone()]);
+    bytes[section.end..][..4].copy_from_slice(&checksum.to_le_bytes());
 }
 
 /// Fills the heap with blocks of several sizes, none of which may overlap another or leave it.
@@ -99,6 +110,33 @@ fn assert_usable(cpu: &CpuHeap) {
         .for_each(|(_, _, block)| unsafe { heap.free(block) });
     cpu.audit().unwrap();
     println!("{}", cpu.map().unwrap().report);
+}
+
+#[test]
+fn a_file_without_directories_gets_them() {
+    const BYTES: u64 = 64 << 20;
+    let heap = CpuHeap::new(BYTES).unwrap();
+    let layout = Layout::array::<u8>(1024).unwrap();
+    let blocks = Vec::from_iter(std::iter::from_fn(|| heap.heap().alloc(layout)));
+    let offset = |heap: &CpuHeap, block| heap.heap().offset_of(block).unwrap();
+    let freed = offset(&heap, blocks[777]);
+    // SAFETY: the block is live, and not used again.
+    unsafe { heap.heap().free(blocks[777]) };
+    let saved = Saved::of(heap, Vec::new());
+
+    let (mut bytes, metadata) = (saved.bytes.clone(), saved.metadata());
+    let word = Geometry::new(BYTES)
+        .unwrap()
+        .shape
+        .directory(Class::of(1024));
+    let directory = &mut bytes[metadata.end - 8 * (word.0 as usize + 1)..][..8];
+    assert_ne!(directory, [0; 8]);
+    directory.fill(0);
+    seal(&mut bytes, metadata);
+
+    let restored = saved.restore(&bytes).unwrap();
+    let block = restored.heap().alloc(layout).expect("one slot is free");
+    assert_eq!(offset(&restored, block), freed);
 }
 
 #[test]

@@ -127,3 +127,9 @@ pub fn afresh(value: u32) -> u32 {
 pub fn intact(value: u32) -> u32 {
     value
 }
+
+/// `value`. The GPU's version keeps what is computed from it inside a loop.
+#[inline(always)]
+pub fn in_place(value: u32) -> u32 {
+    value
+}

@@ -384,3 +384,12 @@ pub fn intact(mut value: u32) -> u32 {
     unsafe { asm!("// {0}", inout(reg32) value, options(pure, nomem, nostack)) };
     value
 }
+
+/// `value`, such that the compiler moves nothing that is computed from it out of a loop. It does not know what
+/// registers cost, which the assembler does.
+#[inline(always)]
+pub fn in_place(mut value: u32) -> u32 {
+    // SAFETY: no instruction.
+    unsafe { asm!("// {0}", inout(reg32) value, options(nomem, nostack)) };
+    value
+}

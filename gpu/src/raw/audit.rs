@@ -2,6 +2,7 @@
 //! wherever it came from.
 
 use super::layout::Bin;
+use super::listing::needed_directory;
 use super::records::{
     Cursor, Descriptor, MAX_SLAB_PAGES, MAX_SLAB_SLOTS, Memo, Origin, State, Usage, slots_in,
 };
@@ -249,6 +250,11 @@ impl<W: Words> Audit<W> {
                 let inside = bits == 0 || index + ((bits - 1) << shape.summary_shift()) < groups;
                 require(inside, None, "summarised groups exist")?;
             }
+            if shape.has_directory() {
+                let directory = self.words.load(shape.directory(class));
+                let is_whole = needed_directory(self.words, shape, class) & !directory == 0;
+                require(is_whole, None, "summary words are in the directory")?;
+            }
         }
         Ok(())
     }
@@ -265,8 +271,9 @@ impl<W: Words> Audit<W> {
                     None,
                     "no cursor is left waiting for a refill",
                 )?;
-                let sound = cursor.is(Cursor::RECYCLING)
-                    || cursor.is(Cursor::STARVED)
+                let sound = [Cursor::RECYCLING, Cursor::SPARING, Cursor::STARVED]
+                    .into_iter()
+                    .any(|closed| cursor.is(closed))
                     || cursor.end() <= self.capacity;
                 require(
                     sound,

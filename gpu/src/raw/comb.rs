@@ -33,9 +33,9 @@ impl<M: Machine> Core<M> {
         let start = if pages > policy::longest_guessed_run(true) {
             0
         } else {
-            self.any_group()
+            self.any_group(load.capacity)
         };
-        let mut left = self.capacity().checked_div(lanes.count_ones()).unwrap_or(0) + 1;
+        let mut left = load.capacity.checked_div(lanes.count_ones()).unwrap_or(0) + 1;
         let mut from = machine.shuffle(lanes, start, last_lane(lanes)) + self.rank(lanes) * left;
         let mut first = NO_PAGE;
         loop {
@@ -52,7 +52,7 @@ impl<M: Machine> Core<M> {
                     most: least * afresh(needy).count_ones(),
                     align: 1,
                 };
-                gap = self.next_gap(from, wanted, false);
+                gap = self.next_gap(from, || self.capacity(), wanted, false);
             }
             machine.converge(lanes);
             let (givers, mut next) = (machine.ballot(lanes, !gap.is_empty()), gap.first);

@@ -56,6 +56,16 @@ impl Aim {
     }
 }
 
+/// The pass with which a search for `least` pages begins. A larger map gets more guesses.
+#[inline(always)]
+fn first_pass(least: u32, load: policy::Load) -> u32 {
+    if least > policy::longest_guessed_run(load.is_crowded()) {
+        WHOLE
+    } else {
+        ONWARD - ((load.capacity / (64 * LOOKS)).min(ONWARD - 1) | 1)
+    }
+}
+
 impl<M: Machine> Core<M> {
     /// Finds `least` pages or more, trying ever harder, and claims and charges them unless
     /// the aim is to look.
@@ -64,25 +74,22 @@ impl<M: Machine> Core<M> {
         if self.known_full(least) {
             return Run::NONE;
         }
-        let (mut run, mut hopeful, mut is_crowded) = (Run::NONE, true, false);
-        if aim.claims() {
+        let load = self.heap_load();
+        // Blocks that have been promised all the pages are left to take them. Claims that came
+        // between theirs would leave gaps.
+        let hopeful = !aim.is_block() || load.runs <= load.capacity - least;
+        let first_pass = afresh(first_pass(least, load));
+        let mut run = Run::NONE;
+        if hopeful & aim.claims() & !load.is_crowded() {
             let zone = if aim.is_block() {
                 RUN_ZONE
             } else {
                 self.any_zone()
             };
-            let survey = self.survey(zone);
-            is_crowded = self.heap_load().is_crowded();
-            // Blocks that have been promised all the pages are left to take them. Claims that came
-            // between theirs would leave gaps.
-            hopeful =
-                !aim.is_block() || survey.used(self.shape()) <= survey.origin.capacity() - least;
-            if hopeful & !is_crowded {
-                run = self.claim_nearby(survey, aim.wanting(least));
-            }
+            run = self.claim_nearby(self.survey(zone), aim.wanting(least));
         }
         if run.is_empty() {
-            run = self.search(aim, least, hopeful, is_crowded);
+            run = self.search(aim, least, hopeful, first_pass);
         }
         if aim.claims() && !run.is_empty() {
             let zone = if aim.is_block() {
@@ -98,18 +105,21 @@ impl<M: Machine> Core<M> {
     /// Searches the whole page map, taking back what cursors hold if need be, or at once if it is
     /// not `hopeful`.
     #[inline(always)]
-    fn search(self, aim: Aim, least: u32, hopeful: bool, is_crowded: bool) -> Run {
-        let guesses = (self.capacity() / (64 * LOOKS)).min(ONWARD - 1) | 1;
-        let (mut pass, mut from) = if !hopeful {
-            (WHOLE, self.capacity())
-        } else if afresh(least) > policy::longest_guessed_run(is_crowded) {
-            (WHOLE, 0)
-        } else {
-            (ONWARD - guesses, self.any_group())
+    fn search(self, aim: Aim, least: u32, hopeful: bool, first_pass: u32) -> Run {
+        let capacity = self.capacity();
+        let (mut pass, mut from) = match first_pass {
+            _ if !hopeful => (WHOLE, capacity),
+            WHOLE => (WHOLE, 0),
+            guess => (guess, self.any_group(capacity)),
         };
         let mut generation = 0;
         loop {
-            let run = self.next_gap(from, || aim.wanting(least), pass >= FIRST_SWEEP);
+            let run = self.next_gap(
+                from,
+                || afresh(capacity),
+                || aim.wanting(least),
+                pass >= FIRST_SWEEP,
+            );
             if !run.is_empty() {
                 if !aim.claims() || self.claim(self.shape(), run) {
                     self.note_gap(run.first);
@@ -126,14 +136,14 @@ impl<M: Machine> Core<M> {
                 continue;
             }
             from = run.first;
-            if (pass >= ONWARD) & (from < self.capacity()) {
+            if (pass >= ONWARD) & (from < capacity) {
                 continue;
             }
             pass += 1;
             from = match pass {
                 WHOLE.. => 0,
-                _ if pass % 2 == 1 => self.any_group(),
-                _ => self.last_gap(),
+                _ if pass % 2 == 1 => self.any_group(afresh(capacity)),
+                _ => self.last_gap(capacity),
             };
             if pass < FIRST_SWEEP {
                 continue;

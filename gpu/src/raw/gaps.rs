@@ -41,14 +41,14 @@ impl Wanted {
 impl<M: Machine> Core<M> {
     /// The first page of a group at random.
     #[inline(always)]
-    pub(super) fn any_group(self) -> u32 {
-        below(self.0.noise(), self.capacity()) & !63
+    pub(super) fn any_group(self, capacity: u32) -> u32 {
+        below(self.0.noise(), capacity) & !63
     }
 
     /// The first page of the group in which a search last succeeded.
     #[inline(always)]
-    pub(super) fn last_gap(self) -> u32 {
-        (self.0.load(layout::LAST_GAP) as u32).min(self.capacity()) & !63
+    pub(super) fn last_gap(self, capacity: u32) -> u32 {
+        (self.0.load(layout::LAST_GAP) as u32).min(capacity) & !63
     }
 
     #[inline(always)]
@@ -59,13 +59,14 @@ impl<M: Machine> Core<M> {
     /// Moves `page` on while full groups leave no room for what is `wanted`, by at most [`LOOKS`] strides.
     /// Says too whether it stopped where there may be some.
     #[inline(always)]
-    fn past_full_groups(
+    pub(super) fn past_full_groups(
         self,
         page: u32,
+        capacity: u32,
         wanted: &impl Fn() -> Wanted,
         conclusive: bool,
     ) -> (u32, bool) {
-        let groups = self.capacity().div_ceil(64).saturating_sub(page / 64);
+        let groups = capacity.div_ceil(64).saturating_sub(page / 64);
         let (step, mut full) = (wanted().stride(), 0);
         if groups >= step {
             let words = Stretch {
@@ -85,17 +86,22 @@ impl<M: Machine> Core<M> {
     /// The first gap not far after `from`, or else an empty run where to go on, which is further, or
     /// the capacity.
     #[inline(always)]
-    pub(super) fn next_gap(self, from: u32, wanted: impl Fn() -> Wanted, conclusive: bool) -> Run {
-        let (first, is_open) = self.past_full_groups(from, &wanted, conclusive);
+    pub(super) fn next_gap(
+        self,
+        from: u32,
+        capacity: impl Fn() -> u32,
+        wanted: impl Fn() -> Wanted,
+        conclusive: bool,
+    ) -> Run {
+        let (first, is_open) = self.past_full_groups(from, capacity(), &wanted, conclusive);
         if !is_open {
             return Run::new(first, 0);
         }
-        let end = self
-            .capacity()
-            .min(first + wanted().stride() * 64 + wanted().least + SPAN);
+        let capacity = capacity();
+        let end = capacity.min(first + wanted().stride() * 64 + wanted().least + SPAN);
         let gap = self.find(Run { first, end }, wanted(), conclusive);
-        if gap.is_empty() && gap.first + wanted().least > self.capacity() {
-            return Run::new(self.capacity(), 0);
+        if gap.is_empty() && gap.first + wanted().least > capacity {
+            return Run::new(capacity, 0);
         }
         gap
     }

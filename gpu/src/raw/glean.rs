@@ -12,7 +12,8 @@ use super::{Class, Core};
 use crate::platform::bits::below;
 use crate::platform::{ALL_LANES, Gathering, Machine, Stretch, afresh, bits, rolled};
 
-/// So many neighbouring lanes look at the slabs of one group of pages.
+/// So many neighbouring lanes look at the slabs of one group of pages, unless those are so long that it
+/// has fewer.
 const TEAM: u32 = 8;
 /// How many words a lane looks at first. That doubles twice as the tries add up.
 const WORDS: u32 = 4;
@@ -127,7 +128,9 @@ impl<M: Machine> Core<M> {
     #[inline(always)]
     fn sight(self, class: Class, most_words: u32) -> (u32, Spot, u32) {
         let (lane, noise) = (self.0.lane(), self.0.noise());
-        let shared = self.0.shuffle(ALL_LANES, noise, lane & !(TEAM - 1));
+        let is_long = 32 * class.size() > (64 / TEAM) << self.shape().page_shift();
+        let captain = if is_long { lane } else { lane & !(TEAM - 1) };
+        let shared = self.0.shuffle(ALL_LANES, noise, captain);
         let page = self.sample_listed(
             class,
             shared,
@@ -175,7 +178,7 @@ impl<M: Machine> Core<M> {
     /// takes none, the caller is left with a reference to drop.
     #[inline(always)]
     fn take_sighted(self, class: Class, page: u32, spot: Spot, count: u32) -> Slots {
-        let (state, mut slots) = (self.add_reference(page), Slots::NONE);
+        let (state, mut slots) = (self.add_references(page, 1), Slots::NONE);
         if (state.class() == class) & (spot.index * 64 < state.slots()) {
             slots = self.take_freed(page, state.afresh(), spot, count);
         }

@@ -164,6 +164,24 @@ impl Shape {
         Word(Bin::new(index, class).cursor().0 + ROW / 2)
     }
 
+    /// Whether there are several summary words, and so a [`Self::directory`] of them.
+    #[inline(always)]
+    pub fn has_directory(self) -> bool {
+        self.shard_shift() > 1
+    }
+
+    /// One bit for each summary word of `class` that is not zero. It lies where the next one would.
+    #[inline(always)]
+    pub fn directory(self, class: Class) -> Word {
+        self.summary(self.summaries(), class)
+    }
+
+    /// The word that is zero only if `class` has no listed slab.
+    #[inline(always)]
+    pub fn index_top(self, class: Class) -> Word {
+        self.summary(self.summaries() & !1, class)
+    }
+
     /// The summary word's index and the bit that stand for `group`.
     #[inline(always)]
     pub fn summary_place(self, group: u32) -> (u32, u64) {

@@ -1,39 +1,47 @@
-//! The index of slabs that have freed slots: for each class a bit for each page, under a summary.
+//! The index of slabs that have freed slots: for each class a bit for each page, under summary
+//! words, under a directory.
 //!
 //! A bit may be set for nothing, but is never lost. Whoever frees changes each level with an acquire
 //! before the one above. Whoever clears a bit then takes a conclusive look underneath.
 
-use super::{Class, Core, Shape, layout};
+use super::{Class, Core, Shape};
 use crate::platform::bits::below;
-use crate::platform::{Machine, Op, Order, Stretch, Word, bits};
+use crate::platform::{Machine, Op, Order, Words, afresh, bits};
 
 /// A page that no heap has.
 pub const NO_PAGE: u32 = u32::MAX;
 
-/// How far a search has come: the summary word that it is at, under how many it has yet to see.
-#[derive(Clone, Copy, Debug)]
-pub struct Search(u32);
-
-impl Search {
-    pub const OVER: Self = Self(0);
-
+impl Shape {
+    /// Whether the `top` of an index shows many slabs. A crowd that went for the last few would queue
+    /// for them, and in a large heap they hold little.
     #[inline(always)]
-    fn words_left(self) -> u32 {
-        self.0 >> 8
+    fn lists_many(self, top: u64) -> bool {
+        bits::count(top) > self.summaries() / 4
     }
+}
 
-    #[inline(always)]
-    fn pass_words(&mut self, words: u32) {
-        self.0 = self.0 + words - (words << 8);
+/// The directory that the summary words of `class` call for, in a heap at rest.
+pub fn needed_directory(words: impl Words, shape: Shape, class: Class) -> u64 {
+    let bit = |index| u64::from(words.load(shape.summary(index, class)) != 0) << index;
+    (0..shape.summaries()).map(bit).sum()
+}
+
+/// Works out the directories in a copy of the metadata, whatever they held.
+pub fn rebuild_directories(metadata: &mut [u64], shape: Shape) {
+    if shape.has_directory() {
+        for class in (1..=shape.classes()).map(Class) {
+            let place = metadata.len() - 1 - shape.directory(class).0 as usize;
+            metadata[place] = needed_directory(&*metadata, shape, class);
+        }
     }
 }
 
 impl<M: Machine> Core<M> {
-    /// Whether one summary word, at random, shows any slab of `class`.
+    /// Whether `class` has so many listed slabs that they are worth a search while there are pages.
     #[inline(always)]
-    pub(super) fn sample_listing(self, class: Class) -> bool {
-        let index = self.0.noise() & (self.shape().summaries() - 1);
-        self.0.load(self.shape().summary(index, class)) != 0
+    pub(super) fn has_many_listed(self, class: Class) -> bool {
+        let shape = self.shape();
+        shape.lists_many(self.0.load(shape.index_top(class)))
     }
 
     /// A listed page in the group that `choice` picks, or [`NO_PAGE`]. As `share` grows it passes
@@ -53,17 +61,6 @@ impl<M: Machine> Core<M> {
         }
     }
 
-    /// Whether any summary word shows a slab of `class`.
-    #[inline(always)]
-    pub(super) fn any_listed(self, class: Class) -> bool {
-        let words = Stretch {
-            first: self.shape().summary(0, class),
-            stride: layout::ROW,
-            count: self.shape().summaries(),
-        };
-        self.0.leading(words, false, false).1 != 0
-    }
-
     /// Makes the freed slots of the slab at `page` findable.
     #[inline(always)]
     pub(super) fn list(self, shape: Shape, class: Class, page: u32) {
@@ -81,19 +78,23 @@ impl<M: Machine> Core<M> {
     fn summarise(self, class: Class, group: u32) {
         let shape = self.shape();
         let (index, bit) = shape.summary_place(group);
-        self.0.post(shape.summary(index, class), Op::Or, bit);
+        let word = shape.summary(index, class);
+        if (self.0.update(word, Op::Or, bit, Order::Acquire) == 0) & shape.has_directory() {
+            self.enter_in_directory(class, index);
+        }
+    }
+
+    #[inline(always)]
+    fn enter_in_directory(self, class: Class, index: u32) {
+        self.0
+            .post(self.shape().directory(class), Op::Or, 1 << index);
     }
 
     /// Clears a slab's bit. If it was set, the caller looks at the slab conclusively, and lists it
-    /// again if it has freed slots.
+    /// again if it has freed slots. Of a crowd, only one has to.
     #[inline(always)]
     pub(super) fn unlist(self, class: Class, page: u32) -> bool {
-        self.withdraw(self.shape().listing(page / 64, class), 1 << (page % 64))
-    }
-
-    /// Whether `bit` was set. Of a crowd, only one has to look again.
-    #[inline(always)]
-    fn withdraw(self, word: Word, bit: u64) -> bool {
+        let (word, bit) = (self.shape().listing(page / 64, class), 1 << (page % 64));
         let was_set = self.0.update(word, Op::And, !bit, Order::Relaxed) & bit != 0;
         if was_set {
             self.0.fence();
@@ -101,35 +102,40 @@ impl<M: Machine> Core<M> {
         was_set
     }
 
+    /// Clears the `bit` of a summary word, and the word's own in the directory if that leaves it zero.
+    /// If `bit` was set, the caller looks under it conclusively.
     #[inline(always)]
-    pub(super) fn start_search(self) -> Search {
-        Search(self.shape().summaries() << 8 | self.0.noise() & 0x7f)
+    fn unsummarise(self, class: Class, index: u32, bit: u64) -> bool {
+        let summary = || self.shape().summary(afresh(index), class);
+        let old = self.0.update(summary(), Op::And, !bit, Order::Relaxed);
+        let (was_set, is_zero) = (old & bit != 0, old & !bit == 0);
+        let leaves_directory = is_zero & self.shape().has_directory();
+        if leaves_directory {
+            self.0
+                .post(self.shape().directory(class), Op::And, !(1 << index));
+        }
+        if was_set | leaves_directory {
+            self.0.fence();
+        }
+        if leaves_directory && self.0.look(summary(), true) != 0 {
+            self.enter_in_directory(class, afresh(index));
+        }
+        was_set
     }
 
-    /// A listed page at random, or [`NO_PAGE`] once `search` is over.
-    /// Clears the summary's bits that it finds nothing under.
+    /// A listed page at random, or [`NO_PAGE`] if there is none, or few and it does not want
+    /// `the_last`. Clears the bits that it finds nothing under.
     #[inline(always)]
-    pub(super) fn pick_listed(self, class: Class, search: &mut Search) -> u32 {
+    pub(super) fn pick_listed(self, class: Class, the_last: bool) -> u32 {
         let (mut group, mut cleared) = (NO_PAGE, false);
         loop {
-            let shape = self.shape();
             if group == NO_PAGE {
-                if search.words_left() == 0 {
+                group = self.pick_group(class, the_last);
+                if group == NO_PAGE {
                     return NO_PAGE;
                 }
-                let index = search.0 & (shape.summaries() - 1);
-                let groups = self.0.load(shape.summary(index, class));
-                if groups == 0 {
-                    let words = Stretch {
-                        first: shape.summary(index, class),
-                        stride: layout::ROW,
-                        count: search.words_left().min(shape.summaries() - index),
-                    };
-                    search.pass_words(self.0.leading(words, false, false).0);
-                    continue;
-                }
-                group = index + (bits::next_from(groups, self.0.noise()) << shape.summary_shift());
             }
+            let (shape, capacity) = (self.shape(), self.capacity());
             let pages = self.0.look(shape.listing(group, class), cleared);
             if pages != 0 {
                 if cleared {
@@ -138,13 +144,11 @@ impl<M: Machine> Core<M> {
                 return group * 64 + bits::next_from(pages, self.0.noise());
             }
             let sharing = 64 << shape.summary_shift();
-            if (group + sharing) * 64 < self.capacity() {
+            if (group + sharing) * 64 < capacity {
                 group += sharing;
-            } else if cleared {
-                (group, cleared) = (NO_PAGE, false);
             } else {
                 let (index, bit) = shape.summary_place(group);
-                cleared = self.withdraw(shape.summary(index, class), bit);
+                cleared = !cleared && self.unsummarise(class, index, bit);
                 group = if cleared {
                     group & (sharing - 1)
                 } else {
@@ -152,5 +156,24 @@ impl<M: Machine> Core<M> {
                 };
             }
         }
+    }
+
+    /// The first group that a summary bit at random stands for, or [`NO_PAGE`] if none is set. A word that
+    /// is in the directory for nothing gives its first group, so that it is taken out.
+    #[inline(always)]
+    fn pick_group(self, class: Class, the_last: bool) -> u32 {
+        let (shape, noise) = (self.shape(), self.0.noise());
+        let mut index = noise & (shape.summaries() - 1);
+        // Where most words have bits, the first try spares the wait for the directory.
+        let mut groups = self.0.load(shape.summary(index, class));
+        let words = self.0.load(shape.index_top(class));
+        if (words == 0) | !the_last & !shape.lists_many(words) {
+            return NO_PAGE;
+        }
+        if groups == 0 {
+            index = bits::next_from(words, index) & (shape.summaries() - 1);
+            groups = self.0.load(shape.summary(index, class));
+        }
+        index + ((bits::next_from(groups, noise >> 8) % 64) << shape.summary_shift())
     }
 }

@@ -5,9 +5,9 @@
 //!
 //! 1. `class`, `geometry`, `layout`, `records`: what lies where, and what its bits mean.
 //! 2. `pages`, `gaps`, `zones`, `homes`: runs of pages, and where to look for them.
-//! 3. `listing`, `slabs`, `trim`, `recycle`, `locate`: slots, and finding them again.
-//! 4. `policy`, `memo`, `sweep`, `exhaustion`, `steps`, `supply`, `own_slab`, `warp_slab`: where the next
-//!    slots come from.
+//! 3. `listing`, `slabs`, `trim`, `steps`, `recycle`, `locate`: slots, and finding them again.
+//! 4. `policy`, `memo`, `sweep`, `exhaustion`, `supply`, `own_slab`, `warp_slab`: where the next slots
+//!    come from.
 //! 5. `party`, `prospect`, `glean`, `rounds`, `whole_warp`, `slow_path`, `comb`, `large`, `alloc`,
 //!    `wind_up`, `whole_free`, `free`, `faults`: what a warp does.
 //! 6. `census`, `audit`: reading a heap that is at rest.
@@ -58,8 +58,9 @@ pub use census::{PageUse, census, peak_pages};
 pub use class::{Class, Fit};
 pub use faults::Faults;
 pub use geometry::{Geometry, MAX_BYTES, MIN_BYTES, Shape};
+pub use listing::rebuild_directories;
 
-use crate::platform::{Machine, afresh};
+use crate::platform::{Machine, afresh, in_place};
 
 /// A thread waits for a load when it first uses it, so this many go out together.
 const BATCH: u32 = 4;
@@ -72,7 +73,7 @@ impl<M: Machine> Core<M> {
     /// The shape, for the fast paths.
     #[inline(always)]
     pub fn steady_shape(self) -> Shape {
-        Shape::from_bits(self.0.bits())
+        Shape::from_bits(in_place(self.0.bits() as u32).into())
     }
 
     /// The shape, such that what is computed from it is computed here and now. A value that is kept

@@ -39,7 +39,7 @@ impl<M: Machine> Core<M> {
     /// Whether freed slots should serve `class` instead.
     #[inline(always)]
     pub(super) fn should_recycle(self, class: Class, load: Load) -> bool {
-        load.prefers_recycling() && self.sample_listing(class)
+        load.prefers_recycling() && self.has_many_listed(class)
     }
 
     /// Makes a slab of `count` slots, at most 32, and returns its end, or 0 if `run` is empty. It needs

@@ -18,6 +18,8 @@ const TIGHT_TAIL_FRACTION: u32 = 8;
 const WIDE_PAGES: u32 = 60;
 /// Below this a heap has few blocks of each class, so their numbers swing widely and need more room.
 const SMALL_HEAP_PAGES: u32 = 4096;
+/// The most pages that a cursor takes on speculation while they are scarce.
+const SCARCE_PAGES: u32 = 4;
 /// The most lanes of a small group.
 const SMALL_GROUP: u32 = 8;
 /// The most pages of a ticket that is taken in haste.
@@ -62,10 +64,29 @@ impl Load {
     }
 
     /// Whether a group of `count` should share a cursor with other shards. Small groups come in many
-    /// classes, and a page for each cursor of each may be more than is free.
+    /// classes, and a page for each cursor of each may be more than is free. What a slab left of a whole
+    /// warp is a small group too, but then many lanes are `waiting`.
     #[inline(always)]
-    pub fn prefers_joining(self, shape: Shape, count: u32) -> bool {
-        (count <= SMALL_GROUP) & (self.free() < shape.classes() << shape.shard_shift())
+    pub fn prefers_joining(self, shape: Shape, count: u32, waiting: u32) -> bool {
+        (count <= SMALL_GROUP) & (waiting < 32) & self.is_scarce(shape)
+    }
+
+    /// Whether there are fewer free pages than cursors.
+    #[inline(always)]
+    fn is_scarce(self, shape: Shape) -> bool {
+        self.free() < shape.classes() << shape.shard_shift()
+    }
+
+    /// The pages that a cursor takes on speculation in a tight heap. While pages are scarce, few cursors
+    /// serve all shards and each refill is a search, so they take their share of what is free.
+    #[inline(always)]
+    fn tight_budget(self, shape: Shape) -> u32 {
+        let share = self.free() >> (shape.shard_shift().max(4) + 3);
+        if self.is_scarce(shape) {
+            share.min(SCARCE_PAGES)
+        } else {
+            0
+        }
     }
 
     /// Whether a group may take a slab of its own for `bytes`.
@@ -136,13 +157,14 @@ pub fn bold_ceiling(capacity: u32) -> u32 {
 }
 
 /// How far into its `share` of the heap a zone's tickets may get while `used` pages are in use. A
-/// longer lap meets fewer survivors of the last one, but scatters them further.
+/// longer lap meets fewer survivors of the last one, but scatters them further, so it leaves half of the
+/// heap alone for as long as it can.
 #[inline(always)]
 pub fn reach(runs: bool, used: u32, share: u32) -> u32 {
     if runs {
         used + used / 4
     } else {
-        used + share / 8
+        (used + share / 8).max((4 * used).min(share / 2))
     }
 }
 
@@ -218,7 +240,7 @@ pub struct Demand {
     pub waiting: u32,
     /// Whether it has used up a slab before.
     pub proven: bool,
-    /// Whether the class seems to have freed slots.
+    /// Whether the class has many slabs with freed slots.
     pub listed: bool,
 }
 
@@ -247,7 +269,12 @@ pub fn cursor_slab_pages(shape: Shape, demand: Demand, load: Load, daring: u32) 
                 .min(limit << shape.page_shift()),
         )
     };
-    let budget = modest_pages(shape, load) + daring;
+    // In a tight heap a slab is small, so that it is soon empty and free for another class.
+    let (budget, tail_fraction) = if load.is_tight() {
+        (load.tight_budget(shape), TIGHT_TAIL_FRACTION)
+    } else {
+        (modest_pages(shape, load) + daring, TAIL_FRACTION)
+    };
     let needed = pages_for(demand.waiting.max(demand.count));
     let hoped = if demand.proven {
         // The smallest slots take little room, so up to 64 pages, for a whole warp, make refills rare.
@@ -256,12 +283,7 @@ pub fn cursor_slab_pages(shape: Shape, demand: Demand, load: Load, daring: u32) 
     } else {
         pages_for(FIRST_GROUPS * demand.count + 2 * demand.waiting)
     };
-    // In a tight heap a slab is small, so that it is soon empty and free for another class.
-    let (mut pages, tail_fraction) = if load.is_tight() {
-        (needed, TIGHT_TAIL_FRACTION)
-    } else {
-        (hoped.min(needed + budget), TAIL_FRACTION)
-    };
+    let mut pages = hoped.min(needed + budget);
     loop {
         let slots = slots_in(shape, class, pages);
         let unit = match pages {

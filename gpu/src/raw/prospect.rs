@@ -5,11 +5,12 @@ use super::class::SizedClass;
 use super::gaps::Wanted;
 use super::pages::Run;
 use super::{Class, Core, policy};
-use crate::platform::bits::below;
 use crate::platform::{ALL_LANES, Machine, afresh, last_lane, rolled};
 
 /// How often the lanes look.
 const TRIES: u32 = 6;
+/// Holes of more pages than this are rare, so each lane looks further for one.
+const COMMON_HOLE: u32 = 8;
 
 impl<M: Machine> Core<M> {
     /// Gives the lanes whose `address` is [`FAILED`] slots of a slab that fills a hole, if it finds one.
@@ -52,20 +53,24 @@ impl<M: Machine> Core<M> {
         }
     }
 
-    /// The first `pages` free pages in a row of a group at random, unless all of that is free: open
-    /// ground is left to tickets, which keep it in one piece.
+    /// The first `pages` free pages in a row near a group at random, unless a group's worth is free there:
+    /// open ground is left to tickets, which keep it in one piece.
     #[inline(always)]
     fn any_hole(self, pages: u32) -> Run {
-        let capacity = self.capacity();
-        let first = below(self.0.noise(), capacity) & !63;
-        let end = (first + 64).min(capacity);
-        let wanted = Wanted {
-            least: pages,
-            most: 64,
+        let wanted = || Wanted {
+            least: afresh(pages),
+            most: afresh(pages) + 63,
             align: 1,
         };
-        let gap = self.find(Run { first, end }, wanted, false);
-        let is_hole = (1..64).contains(&gap.pages());
+        let capacity = self.capacity();
+        let (mut first, mut span) = (self.any_group(capacity), 64);
+        if pages > COMMON_HOLE {
+            first = self.past_full_groups(first, capacity, &wanted, false).0;
+            span += 2 * afresh(pages);
+        }
+        let end = (first + span).min(afresh(capacity));
+        let gap = self.find(Run { first, end }, wanted(), false);
+        let is_hole = (1..wanted().most.min(span)).contains(&gap.pages());
         Run::new(gap.first, if is_hole { pages } else { 0 })
     }
 }

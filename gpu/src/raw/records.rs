@@ -166,7 +166,9 @@ impl Cursor {
     const CLOSED: u32 = 1 << 31;
     /// Closed, because freed slots should be used before more pages are.
     pub const RECYCLING: Self = Self(Self::CLOSED as u64 | 1 << 30);
-    /// Closed, because pages are scarce or all gone.
+    /// Closed, because pages are scarce.
+    pub const SPARING: Self = Self(Self::CLOSED as u64 | 3 << 29);
+    /// Closed, because its refill found no pages.
     pub const STARVED: Self = Self(Self::CLOSED as u64 | 1 << 29);
     /// Closed no longer for any reason, and being refilled.
     pub const REOPENED: Self = Self(Self::CLOSED as u64);

@@ -1,10 +1,11 @@
 //! Finding freed slots and issuing them again. Every search starts at random, to spread a crowd.
 
-use super::Core;
 use super::layout::Bin;
-use super::listing::{NO_PAGE, Search};
+use super::listing::NO_PAGE;
 use super::records::{Slots, State};
 use super::slabs::{HALF, freed_halves};
+use super::steps::Step;
+use super::{BATCH, Core};
 use crate::platform::bits::below;
 use crate::platform::{Machine, Op, Order, Stretch, afresh, bits};
 
@@ -31,18 +32,17 @@ impl Spot {
 
 impl<M: Machine> Core<M> {
     /// Takes up to `count` freed slots that lie close together, if the class has any. Each look that
-    /// finds none clears a bit of the index, so the search ends. Unless it is `thorough`, it gives up
+    /// finds none clears a bit of the index, so the search ends. At [`Step::Recycle`] it gives up
     /// when another thread clears that bit first: a crowd is then after the last few slots.
     ///
     /// The leaders in `team` keep in step, so that their waits for memory overlap.
     #[inline(always)]
-    pub(super) fn recycle(self, mut team: u32, bin: Bin, count: u32, thorough: bool) -> Slots {
-        let mut search = self.start_search();
-        // Whether the slab at `page` was just unlisted, and has to be looked at once more.
-        let (mut page, mut unlisted) = (NO_PAGE, false);
+    pub(super) fn recycle(self, mut team: u32, bin: Bin, count: u32, step: Step) -> Slots {
+        // Whether the slab at `page` was just unlisted, and is held to be looked at once more.
+        let (mut page, mut unlisted) = (0, false);
         loop {
-            if !unlisted {
-                page = self.pick_listed(bin.class(), &mut search);
+            if !unlisted & (page != NO_PAGE) {
+                page = self.pick_listed(bin.class(), step.needs_every_slot());
             }
             self.0.converge(team);
             page = afresh(page);
@@ -59,13 +59,12 @@ impl<M: Machine> Core<M> {
                 }
                 return found;
             }
-            self.drop_references(page, 1);
-            if afresh(unlisted.into()) != 0 {
-                unlisted = false;
-            } else {
-                unlisted = self.unlist(bin.class(), afresh(page));
-                if !unlisted & !thorough {
-                    search = Search::OVER;
+            let is_first_look = afresh(unlisted.into()) == 0;
+            unlisted = is_first_look && self.unlist(bin.class(), page);
+            if !unlisted {
+                self.drop_references(afresh(page), 1);
+                if is_first_look & (step == Step::Recycle) {
+                    page = NO_PAGE;
                 }
             }
             self.0.converge(team);
@@ -73,17 +72,19 @@ impl<M: Machine> Core<M> {
     }
 
     /// Takes freed slots from the slab at `page`, reading them as [`Machine::look`] says. If it
-    /// finds none, the caller is left with a reference to drop.
+    /// finds none, the caller is left with a reference to drop, which a `conclusive` look goes on with.
     #[inline(always)]
     fn recycle_slab(self, bin: Bin, count: u32, page: u32, conclusive: bool) -> Slots {
-        let state = self.add_reference(page);
+        let state = self.add_references(page, (!conclusive).into());
         // The listing may be stale, and the page now something else.
         if state.class() != bin.class() {
             return Slots::NONE;
         }
         let words = || state.afresh().slots().div_ceil(64);
+        // A short slab is read with one wait, if from its start.
+        let starts = if words() > BATCH { words() } else { 1 };
         // The words yet to see, over the index of the next.
-        let mut progress = words() << 16 | below(self.0.noise(), words());
+        let mut progress = words() << 16 | below(self.0.noise(), starts);
         while progress >> 16 != 0 {
             let (shape, page, index) = (self.shape(), afresh(page), progress & 0xffff);
             let together = shape.freed_together(page, index).min(words() - index);

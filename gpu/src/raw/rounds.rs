@@ -14,7 +14,7 @@ use crate::platform::{Gathering, Machine, afresh, bits, last_lane};
 
 /// How long a warp sleeps when all its groups wait, so that polling does not crowd out the refill.
 const POLL_NANOSECONDS: u32 = 200;
-/// A group that finds fewer freed slots than this in one place breaks up into single lanes.
+/// A group that seeks or finds fewer freed slots than this breaks up into single lanes.
 const FEW: u32 = 8;
 
 impl<M: Machine> Core<M> {
@@ -39,7 +39,7 @@ impl<M: Machine> Core<M> {
                 step = Step::Done;
             } else if step == Step::Join {
                 (bin, step) = (bin.joint(self.shape()), Step::Draw);
-            } else if step.seeks_freed_slots() && found != 0 {
+            } else if step.seeks_freed_slots() & ((found != 0) | (peers.count_ones() < FEW)) {
                 // Where freed slots are scattered, smaller groups find them side by side.
                 let width = if found < FEW { 1 } else { 1 << found.ilog2() };
                 peers &= ((1 << width) - 1) << (machine.lane() & !(width - 1));
@@ -87,11 +87,8 @@ impl<M: Machine> Core<M> {
 
     /// Has each leader take its step, and tells its group the outcome.
     #[inline(always)]
-    fn round(self, bin: Bin, lanes: u32, peers: u32, mut step: Step, address: &mut u64) -> Outcome {
+    fn round(self, bin: Bin, lanes: u32, peers: u32, step: Step, address: &mut u64) -> Outcome {
         let count = self.lead_count(peers);
-        if (count != 0) & (step == Step::Forage) && self.can_join_now(Group { bin, count }) {
-            step = Step::Join;
-        }
         let (group, mut outcome) = (Group { bin, count }, Outcome::nothing(step));
         let team = self
             .0

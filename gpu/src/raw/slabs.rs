@@ -158,14 +158,16 @@ impl<M: Machine> Core<M> {
         }
     }
 
-    /// Holds the slab at `page`, if there is one, and says what it is. The reference must be dropped
+    /// Holds the slab at `page`, if there is one, and says what it is. The references must be dropped
     /// either way.
     #[inline(always)]
-    pub(super) fn add_reference(self, page: u32) -> State {
-        State(
-            self.0
-                .update(self.shape().state(page), Op::Add, 1, Order::Acquire),
-        )
+    pub(super) fn add_references(self, page: u32, count: u32) -> State {
+        State(self.0.update(
+            self.shape().state(page),
+            Op::Add,
+            count.into(),
+            Order::Acquire,
+        ))
     }
 
     /// The last reference dissolves the slab.

@@ -16,6 +16,8 @@ pub struct Group {
 pub enum Step {
     /// Look for freed slots, unless that gets hard. Without any, reopen the cursor.
     Recycle,
+    /// Look for freed slots while there are many, as pages are scarce. Then join, or reopen the cursor.
+    Spare,
     /// Look for freed slots everywhere, as the cursor is starved. Without any, scout.
     Forage,
     /// Look for freed slots, now that all cursors have given theirs up. Without any, fail.
@@ -45,15 +47,16 @@ impl Step {
     pub fn numbered(number: u32) -> Self {
         match number {
             0 => Self::Recycle,
-            1 => Self::Forage,
-            2 => Self::Scavenge,
-            3 => Self::Draw,
-            4 => Self::Refill,
-            5 => Self::Restock,
-            6 => Self::Scout,
-            7 => Self::Join,
-            8 => Self::Wait,
-            9 => Self::Done,
+            1 => Self::Spare,
+            2 => Self::Forage,
+            3 => Self::Scavenge,
+            4 => Self::Draw,
+            5 => Self::Refill,
+            6 => Self::Restock,
+            7 => Self::Scout,
+            8 => Self::Join,
+            9 => Self::Wait,
+            10 => Self::Done,
             _ => Self::Fail,
         }
     }
@@ -67,6 +70,12 @@ impl Step {
     #[inline(always)]
     pub fn seeks_freed_slots(self) -> bool {
         self <= Self::Scavenge
+    }
+
+    /// Whether a search for freed slots goes on to the last, as there may be no pages.
+    #[inline(always)]
+    pub fn needs_every_slot(self) -> bool {
+        self > Self::Spare
     }
 }
 
@@ -119,6 +128,8 @@ impl Outcome {
     pub fn drawn(old: Cursor, count: u32) -> Self {
         let next = if old.is(Cursor::RECYCLING) {
             Step::Recycle
+        } else if old.is(Cursor::SPARING) {
+            Step::Spare
         } else if old.is(Cursor::STARVED) {
             Step::Forage
         } else if old.is_refilling() {

@@ -26,10 +26,11 @@ impl<M: Machine> Core<M> {
     /// Takes a step that looks for freed slots, together with the other leaders in `team`.
     #[inline(always)]
     pub(super) fn seek_slots(self, team: u32, group: Group, step: Step) -> Outcome {
-        let slots = self.recycle(team, group.bin, group.count, step != Step::Recycle);
+        let slots = self.recycle(team, group.bin, group.count, step);
         let next = match step {
             _ if slots.mask != 0 => step,
             Step::Recycle => self.reopen(group.bin, Step::Refill),
+            Step::Spare => self.turn_to_pages(group),
             Step::Forage => Step::Scout,
             _ => Step::Fail,
         };
@@ -43,29 +44,22 @@ impl<M: Machine> Core<M> {
         let mut pages = 0;
         if step != Step::Scout {
             let first_try = step == Step::Refill;
-            // A search for pages may take far longer than a look at every summary word. Whoever
-            // reopened the cursor has just had that look.
-            let is_reopened = || Cursor(self.0.load(group.bin.cursor())).is(Cursor::REOPENED);
-            let mut listed = !first_try
-                && !is_reopened() & self.heap_load().is_tight()
-                && self.any_listed(group.bin.class());
             // Loads do not pass a reading of the clock, so it comes first and they travel together.
             let zone = self.any_zone();
-            listed |= first_try & self.sample_listing(group.bin.class());
+            let listed = self.has_many_listed(group.bin.class());
             let survey = self.survey(zone);
             let (cursor, load) = (Cursor(self.0.load(group.bin.cursor())), self.load(survey));
             // A cursor is reopened when freed slots have become hard to find.
             let insists = !cursor.is(Cursor::REOPENED) | first_try & load.is_tight();
             if listed & load.prefers_recycling() & insists {
                 return if load.is_tight() {
-                    self.close(group.bin, Cursor::STARVED, Step::Forage)
+                    self.close(group.bin, Cursor::SPARING, Step::Spare)
                 } else {
                     self.close(group.bin, Cursor::RECYCLING, Step::Recycle)
                 };
             }
-            // What a slab left of a whole warp is a small group too, but those behind it are not.
-            if self.should_join(group, load) & (cursor.overdrawn() < 32) {
-                return self.close(group.bin, Cursor::STARVED, Step::Join);
+            if self.should_join(group, load, cursor.overdrawn()) {
+                return self.close(group.bin, Cursor::SPARING, Step::Join);
             }
             let demand = Demand {
                 class: group.bin.class(),
@@ -85,7 +79,8 @@ impl<M: Machine> Core<M> {
                 load,
                 daring.pages,
             ));
-            if first_try {
+            // In a crowded heap a ticket would only find pages taken, unless whole warps are filling it.
+            if first_try & !(claims & load.is_crowded()) {
                 return self.stock_from_ticket(group, survey, load, pages, daring.ceiling, claims);
             }
         }
@@ -94,21 +89,17 @@ impl<M: Machine> Core<M> {
         let run = self.obtain(Aim::Slab { most }, least);
         match (step, run.is_empty()) {
             (Step::Scout, true) => Outcome::nothing(Step::Scavenge),
-            (Step::Scout, false) => Outcome::nothing(self.after_scouting(group)),
+            (Step::Scout, false) => Outcome::nothing(self.turn_to_pages(group)),
             (_, true) => self.close(group.bin, Cursor::STARVED, Step::Scavenge),
             (_, false) => self.stocked(group, run),
         }
     }
 
-    /// The next step of a starved group that has seen free pages.
+    /// The next step of a group that has found no freed slots, while pages are scarce but not gone.
     #[inline(always)]
-    fn after_scouting(self, group: Group) -> Step {
-        let load = self.heap_load();
-        if self.should_join(group, load) {
+    fn turn_to_pages(self, group: Group) -> Step {
+        if self.should_join(group, self.heap_load(), 0) {
             Step::Join
-        } else if load.is_crowded() {
-            // A ticket would only find pages taken.
-            self.reopen(group.bin, Step::Restock)
         } else {
             self.reopen(group.bin, Step::Refill)
         }
@@ -144,17 +135,10 @@ impl<M: Machine> Core<M> {
         outcome
     }
 
-    /// Whether a starved group's joint cursor has slots for it. That spares it two long searches.
     #[inline(always)]
-    pub(super) fn can_join_now(self, group: Group) -> bool {
-        let joint = Cursor(self.0.load(group.bin.joint(self.shape()).cursor()));
-        self.should_join(group, self.heap_load()) & joint.offers(group.count - 1)
-    }
-
-    #[inline(always)]
-    fn should_join(self, group: Group, load: Load) -> bool {
+    fn should_join(self, group: Group, load: Load, waiting: u32) -> bool {
         let shape = self.shape();
-        load.prefers_joining(shape, group.count) & (group.bin.joint(shape) != group.bin)
+        load.prefers_joining(shape, group.count, waiting) & (group.bin.joint(shape) != group.bin)
     }
 
     /// Claims and charges pages near those of a ticket that has failed, unless the heap is filling up.

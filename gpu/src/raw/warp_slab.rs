@@ -66,7 +66,7 @@ impl<M: Machine> Core<M> {
         };
         let (pages, load) = (shape.pages_for(bytes), ticket.slab_load(shape));
         let is_hasty = policy::may_be_hasty(shape, bytes);
-        let refusal = if load.is_tight() & is_hasty {
+        let refusal = if load.is_tight() & policy::is_snug(shape, bytes) {
             CROWDED
         } else {
             0

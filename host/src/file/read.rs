@@ -91,6 +91,8 @@ impl Reader {
         let mut metadata = vec![0; geometry.metadata_words() as usize];
         self.read(bytemuck::cast_slice_mut(&mut metadata))?;
         self.end_section("metadata")?;
+        // They follow from the rest, and not every release keeps them.
+        raw::rebuild_directories(&mut metadata, geometry.shape);
         raw::audit(&metadata[..], geometry).map_err(FileFault::Unsound)?;
         if !debug::area_is_sound(&metadata, geometry) {
             return Err(FileFault::breaks(

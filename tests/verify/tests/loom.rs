@@ -45,6 +45,7 @@ impl Model {
         let mut words = vec![layout::NO_RUN, layout::zone_generation(0)];
         for class in [TINY, QUARTER, HALF, PAGE].map(|size| Class::of(size as u32)) {
             words.extend([Bin::new(0, class).cursor(), shape.summary(0, class)]);
+            words.extend(shape.has_directory().then(|| shape.directory(class)));
             words.extend(
                 (0..pages.div_ceil(64))
                     .flat_map(|group| [shape.listing(group, class), shape.page_map(group)]),
@@ -170,12 +171,12 @@ type Actor = fn(&Model, &[Block]) -> Vec<Block>;
 /// Allocates `first` in a heap of `pages`, and then races two actors. Afterwards the heap must pass
 /// its audit, be full exactly when it says so, and be as new once all is freed.
 fn check(pages: u32, first: &'static [u64], actors: [Actor; 2], bad_frees: u64) {
-    check_after_frees(pages, first, 0, actors, bad_frees);
+    check_after_frees((pages, 0), first, 0, actors, bad_frees);
 }
 
-/// [`check`], once the first `freed` blocks have been freed again.
+/// [`check`] with `2^shard_shift` shards, once the first `freed` blocks have been freed again.
 fn check_after_frees(
-    pages: u32,
+    (pages, shard_shift): (u32, u32),
     first: &'static [u64],
     freed: usize,
     actors: [Actor; 2],
@@ -186,7 +187,7 @@ fn check_after_frees(
     builder.max_branches = 20_000;
     builder.check(move || {
         let geometry = Geometry {
-            shape: Shape::new(10, 0, pages),
+            shape: Shape::new(10, shard_shift, pages),
             pages,
         };
         let plain = Solo::new(geometry, 1 << 40, 0);
@@ -302,12 +303,23 @@ fn a_freed_slot_passes_to_its_next_owner() {
 #[test]
 fn two_threads_take_the_last_freed_slot_of_a_large_slab() {
     let keep_and_take: Actor = |heap, blocks| [blocks, &take::<TINY>(heap, blocks)].concat();
-    check_after_frees(1, &[TINY; 64], 1, [keep_and_take, take::<TINY>], 0);
+    check_after_frees((1, 0), &[TINY; 64], 1, [keep_and_take, take::<TINY>], 0);
 }
 
 #[test]
 fn a_slot_of_a_large_slab_is_taken_while_its_last_is_freed() {
-    check_after_frees(1, &[TINY; 64], 63, [free_all, take::<TINY>], 0);
+    check_after_frees((1, 0), &[TINY; 64], 63, [free_all, take::<TINY>], 0);
+}
+
+#[test]
+fn a_search_empties_the_directory_while_a_free_fills_it() {
+    let take_twice: Actor =
+        |heap, blocks| [take::<QUARTER>(heap, blocks), take::<QUARTER>(heap, blocks)].concat();
+    let free_one: Actor = |heap, blocks| {
+        heap.free(blocks[0]);
+        blocks[1..].to_vec()
+    };
+    check_after_frees((1, 2), &[QUARTER; 4], 1, [take_twice, free_one], 0);
 }
 
 #[test]

@@ -124,6 +124,11 @@ const MUTANTS: &[Mutant] = &[
         edit: ["whole_free.rs", "fn free_own_slab(", "!= unfreed", "== 1 << 63"],
         caught: ["warps", "a_row_is_freed_though_some_of_it_is_already ... FAILED"],
     },
+    Mutant {
+        kind: "second look", what: "a summary word leaves the directory with no second look",
+        edit: ["listing.rs", "fn unsummarise", "self.0.look(summary(), true) != 0", "false"],
+        caught: ["loom", "summary words are in the directory"],
+    },
 ];
 
 fn main() -> Result<()> {

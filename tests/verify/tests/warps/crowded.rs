@@ -159,3 +159,50 @@ fn a_starved_group_goes_straight_to_its_joint_cursor() {
         );
     });
 }
+
+/// A heap of 1 GiB that is full of slots of `size` but for `runs` runs of 10 pages, which are returned too.
+fn full_of_slots(size: u64, runs: usize, seed: u64) -> (Solo, Vec<u64>, Vec<u64>) {
+    let heap = Solo::of(1 << 30, seed);
+    let blocks = |size| std::iter::from_fn(|| heap.alloc(size, 16)).collect::<Vec<_>>();
+    let run = heap.geometry.shape.offset(10);
+    let runs = (0..runs).map(|_| heap.alloc(run, 16).unwrap()).collect();
+    let mut slots = blocks(size);
+    slots.sort_unstable();
+    (heap, slots, runs)
+}
+
+#[test]
+fn the_directory_leads_to_the_one_freed_slot_and_forgets_it() {
+    each_seed(effort(1, 10), |seed| {
+        let (heap, slots, _) = full_of_slots(4096, 0, seed);
+        let mut rng = fastrand::Rng::with_seed(seed);
+        for _ in 0..100 {
+            let slot = slots[rng.usize(..slots.len())];
+            heap.free(slot);
+            assert_eq!(heap.alloc(4096, 16), Some(slot));
+            // This search takes the slab out of the index.
+            assert_eq!(heap.alloc(4096, 16), None);
+        }
+        let shape = heap.geometry.shape;
+        assert_eq!(heap.load(shape.directory(Class::of(4096))), 0);
+    });
+}
+
+#[test]
+fn scarce_pages_wait_for_many_freed_slots_but_not_for_the_last() {
+    each_seed(effort(1, 10), |seed| {
+        let (heap, slots, runs) = full_of_slots(4096, 20, seed);
+        runs.iter().for_each(|&run| heap.free(run));
+        let freed: Vec<_> = slots.iter().copied().step_by(251).collect();
+        let first = heap.alloc(4096, 16).expect("pages are free");
+        assert!(slots.binary_search(&first).is_err());
+        freed.iter().for_each(|&slot| heap.free(slot));
+
+        let is_reused = |block| freed.binary_search(&block).is_ok();
+        let order: Vec<_> = std::iter::from_fn(|| heap.alloc(4096, 16).map(is_reused)).collect();
+        let reused = |order: &[bool]| order.iter().filter(|&&reused| reused).count();
+        assert_eq!(reused(&order), freed.len(), "every freed slot is found");
+        assert!(reused(&order[..freed.len()]) > freed.len() * 9 / 10);
+        assert_eq!(order.last(), Some(&true), "the last came after the pages");
+    });
+}

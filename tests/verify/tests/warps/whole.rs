@@ -182,6 +182,31 @@ fn scattered_slots_of_a_full_heap_are_all_found() {
 }
 
 #[test]
+fn warps_find_long_holes_without_their_cursor() {
+    each_seed(effort(4, 100), |seed| {
+        let pages = [16, 80][seed as usize % 2];
+        let (ledger, size) = (with_one_shard(40 * pages, 2, seed), u64::from(pages) * ROW);
+        stock(&ledger, size, 40);
+        let blocks = ledger.take_in_order();
+        ledger.launch(move |ledger, lane| {
+            for (index, row) in blocks.chunks(32).enumerate() {
+                match (row.get(lane.thread), index % 8) {
+                    (Some(&block), 3) => ledger.free(lane, block),
+                    (Some(&block), _) => ledger.share(lane, block),
+                    (None, _) => {}
+                }
+            }
+        });
+        ledger.launch(move |ledger, lane| {
+            ledger.share(lane, ledger.alloc(lane, size, 16).expect("a hole is free"));
+        });
+        let cursor = Bin::new(0, Class::of(size as u32)).cursor();
+        assert_eq!(ledger.gpu.heaps[0].load(cursor), 0);
+        ledger.finish();
+    });
+}
+
+#[test]
 fn of_a_row_of_slots_only_those_that_were_issued_are_freed() {
     for issued in [1, 5, 31] {
         let ledger = with_one_shard(70, 1, 0);
