@@ -13,10 +13,10 @@ pub const NO_PAGE: u32 = u32::MAX;
 
 impl Shape {
     /// Whether the `top` of an index shows many slabs. A crowd that went for the last few would queue
-    /// for them, and in a large heap they hold little.
+    /// for them, and chase each new one that a free lists.
     #[inline(always)]
     fn lists_many(self, top: u64) -> bool {
-        bits::count(top) > self.summaries() / 4
+        bits::count(top) > self.summaries() * 3 / 4
     }
 }
 
